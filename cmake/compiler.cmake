@@ -1,0 +1,14 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
+
+# Options are passed in structs with designated initialisers, where a field left out means its default.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
+add_link_options(-Wl,-z,relro,-z,now,--as-needed)
+
+if(FABRICPROBE_SANITIZE)
+  add_compile_options(-fsanitize=${FABRICPROBE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${FABRICPROBE_SANITIZE})
+endif()

@@ -1,0 +1,26 @@
+find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tl-expected REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+
+# Header-only, with no usable CMake package on Debian.
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_path(RESTINIO_INCLUDE_DIR restinio/all.hpp REQUIRED)
+find_library(HTTP_PARSER_LIBRARY http_parser REQUIRED)
+
+add_library(asio INTERFACE)
+target_include_directories(asio SYSTEM INTERFACE ${ASIO_INCLUDE_DIR})
+target_link_libraries(asio INTERFACE OpenSSL::SSL Threads::Threads)
+
+add_library(restinio INTERFACE)
+target_include_directories(restinio SYSTEM INTERFACE ${RESTINIO_INCLUDE_DIR})
+target_link_libraries(restinio INTERFACE asio fmt::fmt ${HTTP_PARSER_LIBRARY})

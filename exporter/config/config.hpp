@@ -1,0 +1,90 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probe/base/operation.hpp"
+#include "probe/base/units.hpp"
+#include "probe/hardware/port.hpp"
+#include "probe/hardware/selector.hpp"
+
+namespace fabricprobe {
+
+// What can differ from port to port.
+struct PortSettings {
+  std::string rail;
+  std::optional<Rate> expected_rate;
+  std::optional<int> expected_mtu;
+  std::optional<int> numa_node;
+  int traffic_class = 0;
+  int service_level = 0;
+  std::optional<uint16_t> pkey;  // the low 15 bits
+  GidRule gid;
+  bool relaxed_ordering = true;
+
+  bool operator==(const PortSettings&) const = default;
+};
+
+// The `ports` section as it applies to one node, with its overrides.
+class PortsConfig {
+ public:
+  Selector select;
+  std::optional<int> expected_count;
+
+  PortSettings settings_for(const PortId& port) const;
+};
+
+struct ProbeConfig {
+  std::vector<Operation> operations{Operation::write};
+  std::vector<Memory> memory{Memory::host};
+  Duration duration = 20ms;
+  double pass_ratio = 0.9;
+  double max_duty = 0.02;
+  Duration quiet_period = 30s;
+  bool cross_rail = false;
+};
+
+struct ListenAddress {
+  std::string host;  // an IP address; empty for every address of both families
+  uint16_t port = 0;
+
+  bool operator==(const ListenAddress&) const = default;
+};
+// ":18520", "127.0.0.1:18520", "localhost:18520" or "[::1]:18520".
+Result<ListenAddress> parse_listen_address(std::string_view text);
+
+enum class LogLevel : uint8_t { debug, info, warning, error };
+constexpr auto names_of(LogLevel) { return names("debug", "info", "warning", "error"); }
+
+struct Config {
+  std::string node_name;
+  // At most one of these three.
+  std::vector<std::string> peers;
+  std::filesystem::path peers_file;
+  std::string peers_dns;
+
+  std::filesystem::path key_file;
+  std::filesystem::path topology_file;
+  std::map<std::string, std::filesystem::path> rail_topology_files;
+  std::filesystem::path state_dir = "/var/lib/fabricprobe";
+  std::filesystem::path sysfs_root = "/sys";
+  LogLevel log_level = LogLevel::info;
+
+  ListenAddress web_listen{.port = 18520};
+  uint16_t control_port = 18521;
+  Selector control_interfaces;
+  Duration slot = 5s;
+  ProbeConfig probe;
+
+  // `node` is this node's name, which decides the overrides that apply.
+  PortsConfig ports_for(std::string_view node) const;
+};
+
+// Errors read "FILE:LINE: cause". Relative paths in the text are taken from the folder of `source`.
+Result<Config> parse_config(std::string_view text, const std::filesystem::path& source);
+Result<Config> read_config(const std::filesystem::path& path);
+
+}  // namespace fabricprobe

@@ -1,0 +1,1 @@
+#include "exporter/membership/hostlist.hpp"

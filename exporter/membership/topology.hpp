@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "probe/base/result.hpp"
+
+namespace fabricprobe {
+
+// Which leaf switch each node is under.
+class Topology {
+ public:
+  // Slurm's topology.conf, tree or block. `source` names the text in errors.
+  static Result<Topology> parse(std::string_view text, std::string_view source);
+  static Result<Topology> read(const std::filesystem::path& path);
+
+  // An index into leaf_names(). A node is found by its full or its short name.
+  std::optional<uint32_t> leaf_of(std::string_view node) const;
+  const std::vector<std::string>& leaf_names() const { return leaf_names_; }
+
+  bool operator==(const Topology&) const = default;
+
+ private:
+  std::vector<std::string> leaf_names_;
+  std::unordered_map<std::string, uint32_t> leaves_;
+};
+
+}  // namespace fabricprobe

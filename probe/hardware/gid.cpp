@@ -1,0 +1,1 @@
+#include "probe/hardware/gid.hpp"

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probe/base/names.hpp"
+#include "probe/base/units.hpp"
+#include "probe/hardware/gid.hpp"
+
+namespace fabricprobe {
+
+struct PortId {
+  std::string device;
+  int number = 1;
+
+  auto operator<=>(const PortId&) const = default;
+};
+
+inline std::string to_string(const PortId& id) { return id.device + ":" + std::to_string(id.number); }
+
+enum class PortState : uint8_t { down, init, armed, active };
+constexpr auto names_of(PortState) { return names("down", "init", "armed", "active"); }
+
+enum class PhysicalState : uint8_t { sleep, polling, disabled, training, link_up, error_recovery, phy_test };
+constexpr auto names_of(PhysicalState) {
+  return names("sleep", "polling", "disabled", "training", "link_up", "error_recovery", "phy_test");
+}
+
+enum class LinkLayer : uint8_t { infiniband, ethernet };
+constexpr auto names_of(LinkLayer) { return names("infiniband", "ethernet"); }
+
+// `rc` devices take RC queue pairs connected by hand: InfiniBand, Omni-Path and RoCE.
+enum class Transport : uint8_t { rc, iwarp, efa, other };
+constexpr auto names_of(Transport) { return names("rc", "iwarp", "efa", "other"); }
+
+struct PcieLink {
+  double gigatransfers = 0;
+  int lanes = 0;
+
+  bool operator==(const PcieLink&) const = default;
+};
+
+// What changes from moment to moment, and is cheap enough to poll.
+struct PortStatus {
+  std::optional<PortState> state;
+  std::optional<PhysicalState> physical_state;
+
+  bool active() const { return state == PortState::active; }
+  bool operator==(const PortStatus&) const = default;
+};
+
+// All that sysfs says of one port. An empty string or optional is a value that it did not give.
+struct Port {
+  PortId id;
+  PortStatus status;
+  std::optional<LinkLayer> link_layer;
+  Transport transport = Transport::rc;
+
+  // Nominal, and known only while the port is active. For a bond, the sum of the members that are up.
+  std::optional<Rate> rate;
+  std::optional<int> lanes;
+  int bond_members = 1;  // configured, up or not
+  int bond_members_up = 1;
+  std::optional<int> mtu;  // RDMA MTU in bytes. sysfs has it for Ethernet only, by way of the netdev
+  std::optional<int> lid;
+  std::vector<Gid> gids;        // the entries in use
+  std::vector<uint16_t> pkeys;  // the entries in use, in table order, with their membership bit
+
+  std::string model;  // equal for like NICs
+  std::string firmware;
+  std::string netdev;
+  std::string pci_address;
+  std::optional<PcieLink> pcie;          // as trained
+  std::optional<PcieLink> pcie_capable;  // the lower of what the card and its slot can do
+  std::optional<int> numa_node;
+  bool virtual_function = false;
+
+  bool operator==(const Port&) const = default;
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+# The tests of one folder under unit/ make one program. Their own code is not worth optimising.
+function(fabricprobe_unit_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${name}/*.cpp)
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock_main)
+  target_compile_options(${name}_test PRIVATE -O0 -U_FORTIFY_SOURCE)
+  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+fabricprobe_unit_tests(base base)
+fabricprobe_unit_tests(hardware hardware)
+fabricprobe_unit_tests(membership membership)
+fabricprobe_unit_tests(config config)
