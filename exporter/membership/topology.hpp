@@ -26,8 +26,12 @@ class Topology {
   bool operator==(const Topology&) const = default;
 
  private:
+  class Parser;
+
   std::vector<std::string> leaf_names_;
   std::unordered_map<std::string, uint32_t> leaves_;
+  // For the nodes listed by full name. Nothing where two domains put one short name under different leaves.
+  std::unordered_map<std::string, std::optional<uint32_t>> leaves_by_short_name_;
 };
 
 }  // namespace fabricprobe
