@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "exporter/config/rail_map.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/base/units.hpp"
 #include "probe/hardware/port.hpp"
@@ -28,11 +30,32 @@ struct PortSettings {
   bool operator==(const PortSettings&) const = default;
 };
 
+// The `ports` section or one entry of `overrides`. It changes only what it sets.
+struct PortRule {
+  std::vector<std::string> nodes;  // empty for every node
+  std::optional<Selector> devices;
+
+  std::optional<Selector> select;
+  std::optional<int> expected_count;
+  RailMap rails;
+  std::vector<std::function<void(PortSettings&)>> changes;
+
+  template <typename Field, typename Value>
+  void set(Field PortSettings::* field, Value value) {
+    changes.emplace_back([field, value = std::move(value)](PortSettings& port) { port.*field = value; });
+  }
+  template <typename Field, typename Value>
+  void set(Field GidRule::* field, Value value) {
+    changes.emplace_back([field, value = std::move(value)](PortSettings& port) { port.gid.*field = value; });
+  }
+};
+
 // The `ports` section as it applies to one node, with its overrides.
 class PortsConfig {
  public:
   Selector select;
   std::optional<int> expected_count;
+  std::vector<PortRule> rules;  // later ones win
 
   PortSettings settings_for(const PortId& port) const;
 };
@@ -78,6 +101,8 @@ struct Config {
   Selector control_interfaces;
   Duration slot = 5s;
   ProbeConfig probe;
+  PortRule ports;
+  std::vector<PortRule> overrides;
 
   // `node` is this node's name, which decides the overrides that apply.
   PortsConfig ports_for(std::string_view node) const;

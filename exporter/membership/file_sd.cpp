@@ -75,13 +75,6 @@ class FileSdReader final : public nlohmann::json::json_sax_t {
   std::string problem_;
 };
 
-size_t last_line_number(std::string_view text) {
-  size_t number = 1;
-  LineReader lines(text);
-  while (const auto line = lines.next()) number = line->number;
-  return number;
-}
-
 }  // namespace
 
 bool looks_like_json(std::string_view text) {

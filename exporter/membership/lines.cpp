@@ -33,6 +33,13 @@ std::optional<Line> LineReader::next_content() {
   return std::nullopt;
 }
 
+size_t last_line_number(std::string_view text) {
+  size_t number = 1;
+  LineReader lines(text);
+  while (const auto line = lines.next()) number = line->number;
+  return number;
+}
+
 AssignmentLine split_assignments(std::string_view line) {
   AssignmentLine result;
   const auto close_previous = [&result](std::string_view text) {

@@ -25,6 +25,9 @@ class LineReader {
   size_t number_ = 0;
 };
 
+// 1 for an empty text.
+size_t last_line_number(std::string_view text);
+
 struct Assignment {
   std::string_view key;
   std::string_view value;  // trimmed, and without its quotes
