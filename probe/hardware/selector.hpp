@@ -20,7 +20,7 @@ class Selector {
   // Whether any port of `name` could be selected.
   bool matches(std::string_view name) const;
   bool matches(std::string_view name, int port) const;
-  // Whether the operator asked for it, as opposed to not leaving it out.
+  // Whether the operator asked for it by its full name, as opposed to by a prefix or by not leaving it out.
   bool names(std::string_view name, int port) const;
   std::optional<int> rail(std::string_view name, int port) const;
 
@@ -34,6 +34,10 @@ class Selector {
 
     bool operator==(const Entry&) const = default;
   };
+
+  static Result<Entry> parse_entry(std::string_view text);
+  bool covers(const Entry& entry, std::string_view name) const;
+  const Entry* first_match(std::string_view name, int port) const;
 
   std::vector<Entry> entries_;
   bool inverted_ = false;

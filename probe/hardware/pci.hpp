@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "probe/hardware/port.hpp"
+#include "probe/hardware/sysfs_files.hpp"
+
+namespace fabricprobe {
+
+// The PCI function behind an RDMA device.
+struct PciFunction {
+  std::filesystem::path folder;
+  std::string address;  // empty if the links do not show it
+};
+
+// Nothing for a software device, such as Soft-RoCE. Follows links, and opens no file.
+std::optional<PciFunction> find_pci_function(const std::filesystem::path& device_folder);
+
+// Fills in the PCI address, the PCIe links, the NUMA node and whether it is a virtual function.
+void describe_pci(SysfsFiles& files, const PciFunction& function, Port& port);
+
+// "15b3:1021", or empty.
+std::string read_pci_ids(SysfsFiles& files, const PciFunction& function);
+
+// Whether the function belongs to NVSwitch Fabric Manager. It asks the card, which is slow, and only root
+// may do so: for other users the answer is no.
+bool is_switch_management(const PciFunction& function);
+
+}  // namespace fabricprobe
