@@ -25,6 +25,11 @@ constexpr size_t kMaxYamlTextBytes = size_t{16} << 20;
 
 size_t line_of(const YAML::Mark& mark) { return std::max(mark.line, 0) + 1; }
 
+[[noreturn]] void fail_too_large(size_t line) {
+  throw ConfigError(line, fmt::format("beyond the limit of {} values, {} MiB or {} levels, aliases included",
+                                      kMaxYamlValues, kMaxYamlTextBytes >> 20, kMaxYamlDepth));
+}
+
 // Builds the tree from the parser's events. YAML::Load would accept repeated keys, drop later documents, and
 // leave aliases to blow up in whoever walks them.
 class YamlBuilder final : public YAML::EventHandler {
@@ -83,7 +88,9 @@ class YamlBuilder final : public YAML::EventHandler {
 
   YamlValue make(YamlKind kind, const YAML::Mark& mark) {
     if (kind != YamlKind::empty && root_.kind != YamlKind::empty) {
-      throw ConfigError(line_of(document_), "a second YAML document starts here; the file must hold one");
+      throw ConfigError(
+          line_of(document_),
+          "a second YAML document starts here, or the indentation is wrong; the file must hold one document");
     }
     last_line_ = line_of(mark);
     YamlValue value{.kind = kind, .line = last_line_};
@@ -94,9 +101,7 @@ class YamlBuilder final : public YAML::EventHandler {
   void charge(const YamlValue& value, size_t depth) {
     text_bytes_ += value.key.size() + value.text.size();
     if (++values_ > kMaxYamlValues || text_bytes_ > kMaxYamlTextBytes || depth > kMaxYamlDepth) {
-      throw ConfigError(last_line_,
-                        fmt::format("beyond the limit of {} values, {} MiB or {} levels, aliases included",
-                                    kMaxYamlValues, kMaxYamlTextBytes >> 20, kMaxYamlDepth));
+      fail_too_large(last_line_);
     }
     for (const auto& child : value.children) charge(child, depth + 1);
   }
@@ -158,6 +163,28 @@ class YamlBuilder final : public YAML::EventHandler {
   size_t text_bytes_ = 0;
 };
 
+// yaml-cpp may scan a whole [...] or {...} into memory before its first event, which is too late to refuse
+// it.
+void check_flow_size(std::string_view text) {
+  size_t values = 0;
+  LineReader lines(text);
+  while (const auto line = lines.next()) {
+    values += std::ranges::count_if(line->text, [](char c) { return c == ',' || c == '[' || c == '{'; });
+    if (values > kMaxYamlValues) fail_too_large(line->number);
+  }
+}
+
+// Text pasted from a web page has no-break spaces, which look like spaces and which YAML takes for letters.
+std::string without_no_break_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string result;
+  for (auto at = text.find(kNoBreakSpace); at != std::string_view::npos; at = text.find(kNoBreakSpace)) {
+    result.append(text.substr(0, at)).push_back(' ');
+    text.remove_prefix(at + kNoBreakSpace.size());
+  }
+  return result.append(text);
+}
+
 // Gives yaml-cpp LF for line ends and spaces for tabs, with the same line numbers. Indentation by tabs has
 // one meaning as long as no other line is indented by spaces.
 std::string with_plain_spacing(std::string_view text) {
@@ -167,7 +194,7 @@ std::string with_plain_spacing(std::string_view text) {
   while (const auto line = lines.next()) {
     const auto content = trim(line->text);
     if (!content.empty() && !content.starts_with('#')) {
-      const std::string_view indent(line->text.data(), content.data());
+      const auto indent = line->text.substr(0, line->text.find_first_not_of(kBlanks));
       const auto tabs = std::ranges::count(indent, '\t');
       if (!indent.empty()) {
         if (!indent_character) indent_character = indent.front();
@@ -206,7 +233,8 @@ const YamlValue* YamlValue::find(std::string_view child_key) const {
 }
 
 YamlValue parse_yaml(std::string_view text) {
-  std::istringstream stream(with_plain_spacing(text));
+  check_flow_size(text);
+  std::istringstream stream(with_plain_spacing(without_no_break_spaces(text)));
   YamlBuilder builder;
   try {
     YAML::Parser parser(stream);

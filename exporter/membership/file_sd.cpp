@@ -79,8 +79,9 @@ class FileSdReader final : public nlohmann::json::json_sax_t {
 
 bool looks_like_json(std::string_view text) {
   text = trim(text);
-  if (!text.starts_with('[')) return text.starts_with('{');
-  return trim(text.substr(1)).find_first_of("{\"]") == 0;
+  // A slash opens a comment.
+  if (!text.starts_with('[')) return text.find_first_of("{/") == 0;
+  return trim(text.substr(1)).find_first_of("{/\"]") == 0;
 }
 
 Result<void> visit_file_sd_targets(std::string_view text, std::string_view source,
