@@ -42,7 +42,7 @@ std::optional<std::filesystem::path> find_bond(const std::filesystem::path& netd
   constexpr std::string_view kLower = "lower_";
   constexpr int kDeepestStack = 8;  // the kernel's own limit
   for (int depth = 0; depth < kDeepestStack; ++depth) {
-    const auto folder = netdevs / netdev;
+    auto folder = netdevs / netdev;
     if (is_present(folder / "bonding")) return folder;
     auto below = list_folder(folder);
     std::erase_if(below, [&](const std::string& name) { return !name.starts_with(kLower); });

@@ -142,6 +142,8 @@ Port Sysfs::read_port(const PortId& id, bool with_tables) {
 }
 
 bool Sysfs::is_management(const PortId& id) {
+  // They are all physical InfiniBand functions, so other cards are spared the question.
+  if (parse_link_layer(files_.text(port_folder(id) / "link_layer")) == LinkLayer::ethernet) return false;
   const auto function = find_pci_function(device_folder(id));
   if (!function || is_present(function->folder / "physfn")) return false;
   {
