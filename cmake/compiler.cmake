@@ -6,6 +6,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
 
 # Options are passed in structs with designated initialisers, where a field left out means its default.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
+# It warns of private types in coroutine frames, but only because a module's sources are included as one unit.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_link_options(-Wl,-z,relro,-z,now,--as-needed)
 
 if(FABRICPROBE_SANITIZE)

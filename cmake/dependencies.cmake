@@ -20,6 +20,8 @@ find_library(HTTP_PARSER_LIBRARY http_parser REQUIRED)
 add_library(asio INTERFACE)
 target_include_directories(asio SYSTEM INTERFACE ${ASIO_INCLUDE_DIR})
 target_link_libraries(asio INTERFACE OpenSSL::SSL Threads::Threads)
+# g++ does not see that Asio's coroutine frames are freed by the allocator that made them.
+target_compile_options(asio INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 
 add_library(restinio INTERFACE)
 target_include_directories(restinio SYSTEM INTERFACE ${RESTINIO_INCLUDE_DIR})

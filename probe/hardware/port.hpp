@@ -43,6 +43,10 @@ struct PcieLink {
   bool operator==(const PcieLink&) const = default;
 };
 
+inline std::string to_string(const PcieLink& link) {
+  return fmt::format("{} GT/s x{}", link.gigatransfers, link.lanes);
+}
+
 // What changes from moment to moment, and is cheap enough to poll.
 struct PortStatus {
   std::optional<PortState> state;
@@ -62,6 +66,7 @@ struct Port {
   // Nominal, and known only while the port is active. For a bond, the sum of the members that are up.
   std::optional<Rate> rate;
   std::optional<int> lanes;
+  bool fdr10 = false;    // has QDR's nominal rate, with less of it spent on line coding
   int bond_members = 1;  // configured, up or not
   int bond_members_up = 1;
   std::optional<int> mtu;  // RDMA MTU in bytes. sysfs has it for Ethernet only, by way of the netdev

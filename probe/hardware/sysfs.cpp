@@ -36,6 +36,7 @@ void describe_link(SysfsFiles& files, const std::filesystem::path& folder, Port&
   const auto rate = files.text(folder / "rate");
   port.rate = parse_port_rate(rate);
   port.lanes = parse_lanes(rate);
+  port.fdr10 = rate.find("FDR10") != std::string::npos;
   // Some RoCE drivers report a LID too, which means nothing.
   if (port.link_layer == LinkLayer::ethernet) return;
   constexpr int kFirstMulticastLid = 0xc000;

@@ -1,0 +1,140 @@
+#include "probe/measure/endpoint.hpp"
+
+#include <thread>
+
+#include "probe/measure/light.hpp"
+#include "probe/measure/transfer.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// Room for three resends inside a light probe's step.
+constexpr Duration kLightAckTimeout = 60ms;
+// The initiator may still be connecting when the responder begins to wait.
+constexpr Duration kResponderGrace = 3s;
+
+class VerbsEndpoint final : public Endpoint {
+ public:
+  VerbsEndpoint(std::shared_ptr<Device> device, const EndpointOptions& options)
+      : device_(std::move(device)), role_(options.role), spec_(options.spec) {
+    // The depth is each end's own affair: a shallower receive queue only means more refills.
+    if (plan())
+      plan()->queue_depth = std::min<uint32_t>(plan()->queue_depth, device_->limits().max_qp_wr / 2);
+  }
+
+  Attempt<void> open(const GidRule& gid) {
+    return device_->address(gid)
+        .map([this](const PortAddress& port) { address_.port = port; })
+        .and_then([this] { return choose_buffer(); })
+        .and_then([this] { return Queues::create(device_, queue_sizes()); })
+        .and_then([this](std::unique_ptr<Queues> queues) {
+          queues_ = std::move(queues);
+          address_.queue_pairs = queues_->addresses();
+          return queues_->initialise(spec_.path, remote_access());
+        })
+        .and_then([this] { return prepare(); });
+  }
+
+  const EndpointAddress& address() const override { return address_; }
+
+  Attempt<void> connect(const EndpointAddress& remote) override {
+    const auto& mine = address_.port.gid;
+    const auto& theirs = remote.port.gid;
+    if (remote.queue_pairs.size() != queues_->size() || mine.type != theirs.type ||
+        is_ipv4(mine.address) != is_ipv4(theirs.address)) {
+      return problem(Reason::address_mismatch, "GID {} ({}) cannot talk to {} ({})", to_string(mine.address),
+                     name_of(mine.type), to_string(theirs.address), name_of(theirs.type));
+    }
+    remote_ = remote;
+    return queues_->connect(address_.port, remote, spec_.path,
+                            plan() ? plan()->ack_timeout : kLightAckTimeout);
+  }
+
+  Measurement run(Time start) override {
+    if (role_ == Role::responder) {
+      if (!receiver_) return {};
+      const auto kept_up = receiver_->keep_up(start + plan()->deadline + kResponderGrace, cancelled_);
+      return kept_up ? Measurement{} : Measurement{.problem = kept_up.error()};
+    }
+    std::this_thread::sleep_until(start);
+    const Wire wire{*queues_, *buffer_, remote_, cancelled_};
+    return plan() ? run_transfer(wire, *plan()) : run_light_probe(wire, spec_.path);
+  }
+
+  Attempt<void> verify() override {
+    if (!plan() || sends_data()) return {};
+    // With relaxed ordering an acknowledged write may still be on its way to memory.
+    queues_->halt();
+    const auto intact = buffer_->sink_holds(bytes_touched(*plan()), plan()->seed);
+    if (!intact) return pass_on(intact);
+    if (!*intact) {
+      return problem(Reason::corrupt, "the bytes that reached {} are not those sent",
+                     to_string(device_->port()));
+    }
+    return {};
+  }
+
+  void cancel() override { cancelled_ = true; }
+
+ private:
+  std::optional<TransferPlan>& plan() { return spec_.transfer; }
+  bool sends_data() { return (plan()->operation == Operation::read) == (role_ == Role::responder); }
+  bool takes_sends() { return plan() && plan()->operation == Operation::send && role_ == Role::responder; }
+
+  Attempt<void> choose_buffer() {
+    buffer_ = device_->buffer();
+    if (!plan() || plan()->message_bytes <= buffer_->half_bytes()) return {};
+    return make_host_buffer(device_->domain(), device_->port(), plan()->message_bytes, device_->options())
+        .map([this](std::shared_ptr<Buffer> buffer) { buffer_ = std::move(buffer); });
+  }
+
+  QueueSizes queue_sizes() {
+    QueueSizes sizes{.queue_pairs = spec_.path.flow_labels.size()};
+    if (role_ == Role::initiator) sizes.sends = plan() ? plan()->queue_depth : 4;
+    if (takes_sends()) sizes.receives = plan()->queue_depth;
+    // After an error every request completes, signalled or not, and an overrun would break the queue.
+    sizes.completions = (sizes.sends + sizes.receives) * sizes.queue_pairs;
+    return sizes;
+  }
+
+  unsigned remote_access() {
+    if (role_ == Role::initiator || takes_sends()) return 0;
+    if (!plan()) return IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+    return sends_data() ? IBV_ACCESS_REMOTE_READ : IBV_ACCESS_REMOTE_WRITE;
+  }
+
+  Attempt<void> prepare() {
+    if (remote_access() != 0) {
+      address_.rkey = buffer_->rkey();
+      address_.buffer = buffer_->scratch();
+      if (plan()) address_.buffer = sends_data() ? buffer_->source() : buffer_->sink();
+    }
+    if (takes_sends()) return receiver_.emplace(*queues_, *buffer_, *plan()).top_up();
+    if (plan() && sends_data()) return buffer_->fill_source(bytes_touched(*plan()), plan()->seed);
+    return {};
+  }
+
+  // Torn down from the bottom up.
+  std::shared_ptr<Device> device_;
+  std::shared_ptr<Buffer> buffer_;
+  std::unique_ptr<Queues> queues_;
+  std::optional<Receiver> receiver_;
+
+  Role role_;
+  ProbeSpec spec_;
+  EndpointAddress address_;
+  EndpointAddress remote_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace
+
+Attempt<std::shared_ptr<Endpoint>> open_endpoint(const std::shared_ptr<Device>& device,
+                                                 const EndpointOptions& options) {
+  if (auto valid = check_limits(options.spec); !valid) return pass_on(valid);
+  auto endpoint = std::make_shared<VerbsEndpoint>(device, options);
+  if (auto opened = endpoint->open(options.gid); !opened) return pass_on(opened);
+  return endpoint;
+}
+
+}  // namespace fabricprobe

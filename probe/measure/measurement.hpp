@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "probe/base/operation.hpp"
+#include "probe/base/reason.hpp"
+#include "probe/base/units.hpp"
+
+namespace fabricprobe {
+
+// What the initiator of one probe saw.
+struct Measurement {
+  std::optional<Problem> problem;
+
+  // A light probe.
+  std::optional<Duration> latency;
+  std::optional<uint32_t> failed_label;
+  bool another_label_passed = false;
+  Direction failed_direction = Direction::both;
+
+  // A timed transfer: `bytes` were posted after the clock started, and had completed after `elapsed`.
+  uint64_t bytes = 0;
+  Duration elapsed{};
+  Duration stalled{};    // of `elapsed`, what the NIC may have spent waiting for this thread
+  Duration wire_time{};  // from first post to last traffic, warm-up included
+  bool complete = false;
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "probe/base/operation.hpp"
+#include "probe/base/reason.hpp"
+#include "probe/base/units.hpp"
+#include "probe/verbs/address.hpp"
+
+namespace fabricprobe {
+
+constexpr uint64_t kMaxMessageBytes = 64 * kMiB;
+constexpr size_t kMaxQueuePairs = 64;
+constexpr uint32_t kMaxQueueDepth = 8192;
+constexpr Duration kMaxTransferTime = 10min;
+
+// The shape of one timed transfer. Counts are for each QP.
+struct TransferPlan {
+  Operation operation = Operation::write;
+  Memory memory = Memory::host;
+  uint32_t message_bytes = 0;
+  uint64_t warm_up_messages = 0;
+  uint64_t messages = 0;
+  uint32_t queue_depth = 0;
+  Duration expected_time{};  // of the timed part, on a healthy link
+  Duration deadline{};       // for warm-up and timed part together
+  Duration ack_timeout{};
+  uint64_t seed = 0;  // of the bytes sent
+};
+
+// What an operator may ask for; the rest follows from the link's rate.
+struct TransferWishes {
+  Duration duration = 20ms;
+  std::optional<uint32_t> message_bytes;
+  std::optional<uint64_t> messages;
+  std::optional<Duration> timeout;
+};
+
+TransferPlan plan_transfer(Rate expected, size_t queue_pairs, const TransferWishes& wishes);
+
+// One probe, as both ends set it up.
+struct ProbeSpec {
+  Path path;
+  std::optional<TransferPlan> transfer;  // without one, a light probe
+};
+
+// A spec can come from a peer, so nothing is allocated before this has passed.
+Attempt<void> check_limits(const ProbeSpec& spec);
+
+}  // namespace fabricprobe

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "probe/base/units.hpp"
+#include "probe/verbs/address.hpp"
+
+namespace fabricprobe {
+
+// The arguments of ibv_modify_qp that take an RC queue pair from RESET to RTS. No verbs call is made here.
+struct Transition {
+  ibv_qp_attr attributes{};
+  int mask = 0;
+};
+
+struct Route {
+  int port_number = 1;
+  const PortAddress& local;
+  const PortAddress& remote;
+  const Path& path;
+  uint32_t flow_label = 0;
+};
+
+Transition to_init(int port_number, uint16_t pkey_index, unsigned remote_access);
+Transition to_ready_to_receive(const Route& route, const QueuePairAddress& remote);
+Transition to_ready_to_send(const Route& route, const QueuePairAddress& local, Duration ack_timeout);
+
+constexpr int mtu_bytes(ibv_mtu mtu) { return 128 << mtu; }
+
+}  // namespace fabricprobe
