@@ -1,0 +1,183 @@
+#include "exporter/verdict/meeting.hpp"
+
+#include "exporter/verdict/expected_rate.hpp"
+#include "exporter/verdict/pairing.hpp"
+#include "probe/base/random.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// Enough that a hash is unlikely to leave a member of a bond without one.
+constexpr size_t kQueuePairsPerBondMember = 8;
+
+// The task's own label comes first.
+std::vector<uint32_t> labels_from(uint32_t first, size_t count) {
+  std::vector<uint32_t> labels{first};
+  while (labels.size() < count) labels.push_back(flow_label_from(mix(first + (labels.size() << 16))));
+  return labels;
+}
+
+ProbeResult blank_result(const Task& task, const PortView& port) {
+  ProbeResult result{
+      .purpose = task.purpose, .rail = port.rail, .transfer = task.transfer, .flow_label = task.flow_label};
+  result.ends[Role::initiator] = {task.initiator, port.id, port.health};
+  result.ends[Role::responder].node = task.responder;
+  return result;
+}
+
+bool asked_for(const Task& task, const PortView& port) {
+  return task.ports.empty() || std::ranges::find(task.ports, port.id) != task.ports.end();
+}
+
+}  // namespace
+
+Leg::Leg(const Task& task, const MeetingRules& rules, const NodeView& initiator, const PortView& port,
+         const NodeView& responder, const PortView* peer_port)
+    : result_(blank_result(task, port)) {
+  if (peer_port != nullptr)
+    result_.ends[Role::responder] = {task.responder, peer_port->id, peer_port->health};
+  if (initiator.paused || responder.paused) {
+    stop({Reason::paused}, initiator.paused ? Role::initiator : Role::responder);
+  } else if (port.unusable && (peer_port != nullptr || is_skip(port.unusable->reason))) {
+    stop(*port.unusable, Role::initiator);
+  } else if (peer_port == nullptr) {
+    stop({Reason::rail_unmatched, "no port of the peer is on this rail"}, Role::responder);
+  } else if (peer_port->unusable) {
+    stop(*peer_port->unusable, Role::responder);
+  } else {
+    prepare(task, rules, {{&port, peer_port}});
+  }
+}
+
+void Leg::prepare(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports) {
+  const auto& [mine, theirs] = ports.items;
+  spec_.path = rules.path_for(mine->id);
+  const auto partition = choose_partition(*mine, *theirs, spec_.path.pkey);
+  if (!partition) return stop(partition.error(), Role::responder);
+  spec_.path.pkey = *partition;
+  spec_.path.flow_labels = labels_from(task.flow_label, 2);
+  if (!task.transfer) return;
+
+  for (const auto role : {Role::responder, Role::initiator}) {
+    if (ports[role]->occupied) obstacle_ = {*ports[role]->occupied, role};
+    if (!ports[role]->capacity) obstacle_ = {Reason::rate_unknown, role};
+  }
+  // Only a scheduled probe is worth its light half alone.
+  if (obstacle_ && task.purpose != Purpose::scheduled) return stop({obstacle_->first}, obstacle_->second);
+  if (obstacle_) return;
+
+  // A bond needs flows on every member. Anything else gets one flow: spread over several paths, each would
+  // need only part of the rate, and a slow one would pass.
+  if (const size_t members = std::max(mine->bond_members, theirs->bond_members); members > 1) {
+    transfer_queue_pairs_ = std::min(members * kQueuePairsPerBondMember, kMaxQueuePairs);
+  }
+  result_.expected = expected_rate(*mine->capacity, *theirs->capacity);
+  pass_mark_ = *result_.expected * rules.pass_ratio;
+  plan_ = plan_transfer(*result_.expected, transfer_queue_pairs_, {.duration = rules.duration});
+  plan_->operation = task.transfer->operation;
+  plan_->memory = task.transfer->memory;
+  // A retest stays under one switch, where jobs share no link with it. And a slow port causes congestion
+  // signals itself, so in a busy fleet it could otherwise never be named.
+  congestion_excuses_ = rules.fleet_is_busy && task.purpose != Purpose::retest;
+}
+
+void Leg::stop(Problem problem, std::optional<Role> at) {
+  if (problem.reason == Reason::local_setup && at == Role::responder) problem.reason = Reason::peer_setup;
+  if (is_skip(problem.reason)) result_.caused_by = at;
+  result_.problem = std::move(problem);
+  finished_ = true;
+}
+
+void Leg::light_done(const Measurement& measured) {
+  result_.latency = measured.latency;
+  if (measured.problem) {
+    result_.flow_label = measured.failed_label.value_or(result_.flow_label);
+    result_.partly_reached = measured.another_label_passed;
+    result_.light_direction = measured.failed_direction;
+    return stop(*measured.problem, Role::initiator);
+  }
+  result_.reached = true;
+  if (obstacle_) return stop({obstacle_->first}, obstacle_->second);
+  finished_ = !plan_;
+  spec_.transfer = plan_;
+  spec_.path.flow_labels = labels_from(result_.flow_label, transfer_queue_pairs_);
+}
+
+bool Leg::falls_short(const Measurement& measured) const {
+  return !measured.complete || Rate::of(measured.bytes, measured.elapsed) < pass_mark_;
+}
+
+std::optional<Problem> Leg::excuse(const Measurement& measured,
+                                   const EnumMap<Role, Aftermath>& aftermath) const {
+  if (std::ranges::any_of(aftermath.items, &Aftermath::job_started))
+    return Problem{Reason::busy, "a job started"};
+  // Only a stall that accounts for the whole shortfall: a slow link on a loaded host must still fail.
+  if (measured.stalled > 0s &&
+      Rate::of(measured.bytes, std::max<Duration>(measured.elapsed - measured.stalled, 1us)) >= pass_mark_) {
+    return Problem{Reason::host_stall, fmt::format("the thread woke {} late", to_string(measured.stalled))};
+  }
+  if (congestion_excuses_ && std::ranges::any_of(aftermath.items, &Aftermath::congested)) {
+    return Problem{Reason::congestion, "the fabric signalled congestion while jobs were running"};
+  }
+  return std::nullopt;
+}
+
+void Leg::transfer_done(const Measurement& measured, const EnumMap<Role, Aftermath>& aftermath) {
+  finished_ = true;
+  result_.bytes = measured.bytes;
+  for (const auto role : values_of<Role>()) {
+    if (aftermath[role].problem) return stop(*aftermath[role].problem, role);
+  }
+  if (measured.problem && is_skip(measured.problem->reason)) return stop(*measured.problem, Role::initiator);
+
+  if (falls_short(measured)) {
+    if (auto void_reading = excuse(measured, aftermath)) return stop(*void_reading);
+    if (measured.problem) return stop(*measured.problem);
+    stop({Reason::slow});
+  }
+  result_.bandwidth = Rate::of(measured.bytes, measured.elapsed);
+}
+
+std::vector<Leg> plan_meeting(const Task& task, const MeetingRules& rules, const NodeView& initiator,
+                              const NodeView& responder) {
+  auto match = match_rails(initiator.ports, responder.ports);
+  if (task.rail_shift > 0 && match.size() > 1) {
+    std::ranges::rotate(
+        match, match.begin() + 1 + static_cast<ptrdiff_t>((task.rail_shift - 1) % (match.size() - 1)));
+  }
+  const auto named = std::ranges::find(responder.ports, task.responder_port, &PortView::id);
+
+  std::vector<Leg> legs;
+  legs.reserve(task.ports.empty() ? match.size() : task.ports.size());
+  for (size_t i = 0; i < match.size(); ++i) {
+    const auto& port = initiator.ports[i];
+    if (!asked_for(task, port)) continue;
+    const PortView* peer_port = match[i] ? &responder.ports[*match[i]] : nullptr;
+    if (task.responder_port && !task.ports.empty())
+      peer_port = named == responder.ports.end() ? nullptr : &*named;
+    if (task.responder_port && task.ports.empty() &&
+        (peer_port == nullptr || peer_port->id != task.responder_port))
+      continue;
+    if (peer_port != nullptr && port.link_layer && peer_port->link_layer &&
+        port.link_layer != peer_port->link_layer) {
+      peer_port = nullptr;
+    }
+    legs.emplace_back(task, rules, initiator, port, responder, peer_port);
+  }
+  return legs;
+}
+
+std::vector<ProbeResult> missed_meeting(const Task& task, const NodeView& initiator, const Problem& why) {
+  std::vector<ProbeResult> results;
+  // Which port would have met the responder's is not known.
+  if (task.responder_port && task.ports.empty()) return results;
+  for (const auto& port : initiator.ports) {
+    if (!asked_for(task, port)) continue;
+    auto& result = results.emplace_back(blank_result(task, port));
+    result.problem = why;
+    result.caused_by = why.reason == Reason::paused ? Role::initiator : Role::responder;
+  }
+  return results;
+}
+
+}  // namespace fabricprobe

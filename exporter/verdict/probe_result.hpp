@@ -1,0 +1,49 @@
+#pragma once
+
+#include "exporter/verdict/task.hpp"
+#include "exporter/verdict/view.hpp"
+#include "probe/measure/endpoint.hpp"
+
+namespace fabricprobe {
+
+constexpr Role other(Role role) { return role == Role::initiator ? Role::responder : Role::initiator; }
+
+struct ProbeEnd {
+  std::string node;
+  PortId port;  // without a device if the node was never reached
+  PortHealth health;
+};
+
+// The verdict on one link in one meeting. Both ends learn it.
+struct ProbeResult {
+  Purpose purpose = Purpose::scheduled;
+  EnumMap<Role, ProbeEnd> ends;
+  std::string rail;
+  std::optional<TransferKind> transfer;  // as the task asked
+  uint32_t flow_label = 0;
+
+  std::optional<Problem> problem;  // none for a pass
+  std::optional<Role> caused_by;   // for a skip that one end asked for
+
+  bool reached = false;  // the light probe passed
+  bool partly_reached = false;
+  Direction light_direction = Direction::both;  // of a light failure, seen from the initiator
+  std::optional<Duration> latency;
+  std::optional<Rate> bandwidth;
+  std::optional<Rate> expected;
+  uint64_t bytes = 0;
+
+  bool passed() const { return !problem; }
+  bool skipped() const { return problem && is_skip(problem->reason); }
+  bool failed() const { return problem && !skipped(); }
+  bool has(Reason reason) const { return problem && problem->reason == reason; }
+
+  // What the verdict is about, at one end.
+  Aspect aspect(Role role) const {
+    if (!reached || !transfer) return Aspect::reach();
+    const auto aspect = Aspect::speed(transfer->memory, initiator_direction(transfer->operation));
+    return role == Role::initiator ? aspect : aspect.mirrored();
+  }
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probe/base/operation.hpp"
+#include "probe/base/reason.hpp"
+#include "probe/hardware/port.hpp"
+
+namespace fabricprobe {
+
+// One thing that can be wrong with a port: getting through at all, or speed in one direction with one memory.
+class Aspect {
+ public:
+  static constexpr size_t kCount = 1 + 2 * kNames<Memory>.size();
+
+  constexpr explicit Aspect(size_t index) : index_(index) {}
+  static constexpr Aspect reach() { return Aspect(0); }
+  static constexpr Aspect speed(Memory memory, Direction direction) {
+    return Aspect(1 + 2 * index_of(memory) + index_of(direction));
+  }
+
+  constexpr size_t index() const { return index_; }
+  constexpr bool timed() const { return index_ != 0; }
+  constexpr Memory memory() const { return timed() ? static_cast<Memory>((index_ - 1) / 2) : Memory::host; }
+  constexpr Direction direction() const {
+    return timed() ? static_cast<Direction>((index_ - 1) % 2) : Direction::both;
+  }
+  // What the same probe tests at the other end.
+  constexpr Aspect mirrored() const { return timed() ? speed(memory(), opposite(direction())) : *this; }
+  bool operator==(const Aspect&) const = default;
+
+ private:
+  size_t index_;
+};
+
+// `failing` has three straight failures and no verdict, yet or for want of witnesses.
+enum class Standing : uint8_t { healthy, suspect, failing, faulted };
+constexpr auto names_of(Standing) { return names("healthy", "suspect", "failing", "faulted"); }
+
+// How a port has fared lately, by aspect.
+struct PortHealth {
+  std::array<Standing, Aspect::kCount> standings{};
+  std::array<uint8_t, Aspect::kCount> recent_failures{};  // of the last 64 first attempts
+
+  Standing standing(Aspect aspect) const { return standings[aspect.index()]; }
+  // Whether a known fault of the port accounts for a failure in `aspect`. Heavy loss can break light probes
+  // too, and a port that cannot be reached has no speed.
+  bool explains(Aspect aspect) const {
+    if (!aspect.timed()) return std::ranges::find(standings, Standing::faulted) != standings.end();
+    return standing(aspect) == Standing::faulted || standing(Aspect::reach()) == Standing::faulted;
+  }
+};
+
+// What a port should be able to carry.
+struct Capacity {
+  Rate data_rate;  // the intended rate, less line coding
+  Rate line_rate;
+  int mtu = 0;
+  int header_bytes = 0;
+  std::optional<Rate> pcie;
+};
+
+// What a node tells its peers about one port.
+struct PortView {
+  PortId id;
+  std::string rail;
+  bool rail_declared = false;
+  std::optional<LinkLayer> link_layer;
+  std::string subnet;
+  std::string pci_address;
+  std::vector<uint16_t> pkeys;
+  int bond_members = 1;
+
+  // As negotiated, and only if the operator declared none: peers learn from these what is usual.
+  std::string model;
+  std::optional<Rate> rate;
+  std::optional<int> mtu;
+
+  std::optional<Capacity> capacity;
+  std::optional<Problem> unusable;  // for any probe
+  std::optional<Reason> occupied;   // for timed transfers
+  PortHealth health;
+};
+
+struct NodeView {
+  std::string name;   // as in the member list
+  std::string label;  // for people: differs from the name where the list holds addresses
+  bool paused = false;
+  std::vector<PortView> ports;
+};
+
+}  // namespace fabricprobe
