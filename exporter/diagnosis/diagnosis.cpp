@@ -1,0 +1,48 @@
+#include "exporter/diagnosis/diagnosis.hpp"
+
+namespace fabricprobe {
+
+void Diagnosis::configure(Seat seat, Duration slot, bool cross_rail) {
+  context_.seat = std::move(seat);
+  context_.slot = slot;
+  cross_rail_ = cross_rail;
+  links_.members_changed();
+}
+
+void Diagnosis::set_ports(std::vector<PortSituation> ports) {
+  if (ports == situations_) return;
+  for (const auto& old : situations_) {
+    if (std::ranges::find(ports, old.id, &PortSituation::id) == ports.end()) links_.forget_port(old.id);
+  }
+  situations_ = std::move(ports);
+  ports_.set_ports(situations_);
+  links_.port_faults_changed();
+}
+
+void Diagnosis::tell_links(size_t events_before) {
+  if (events_.size() != events_before) links_.port_faults_changed();
+}
+
+void Diagnosis::observe(const ProbeResult& result, Role role, Time now) {
+  const auto events_before = events_.size();
+  ports_.observe(result, role, now);
+  tell_links(events_before);
+  if (role == Role::initiator) links_.observe(result, !cross_rail_, now);
+}
+
+std::vector<Task> Diagnosis::due(Time now, uint64_t& last_id) {
+  std::vector<Task> tasks;
+  ports_.launch(now, last_id, tasks);
+  links_.launch(now, last_id, tasks);
+  return tasks;
+}
+
+void Diagnosis::task_done(const Task& task, std::span<const ProbeResult> results, Time now) {
+  const auto* result = results.empty() ? nullptr : &results.front();
+  if (task.purpose == Purpose::repeat) return links_.task_done(task.id, result);
+  const auto events_before = events_.size();
+  ports_.task_done(task.id, result, now);
+  tell_links(events_before);
+}
+
+}  // namespace fabricprobe

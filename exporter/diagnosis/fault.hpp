@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "exporter/verdict/probe_result.hpp"
+#include "probe/hardware/counters.hpp"
+
+namespace fabricprobe {
+
+enum class Blame : uint8_t { local, peer, path, switch_, unknown };
+constexpr auto names_of(Blame) { return names("local", "peer", "path", "switch", "unknown"); }
+
+struct Evidence {
+  std::optional<Rate> measured;
+  std::optional<Rate> expected;
+  std::vector<std::string> peers;
+  std::vector<uint32_t> flow_labels;
+  std::string detail;  // such as the completion status
+  std::map<Counter, uint64_t> counters_moved;
+
+  // Adds a failed probe, in which `role` is the end under suspicion.
+  void add(const ProbeResult& result, Role role);
+};
+
+// A confirmed fault of a port, of one link from it, or of the whole host.
+struct Fault {
+  PortId port;  // without a device for the host, and for a port that was never seen
+  std::string rail;
+  Reason reason = Reason::slow;
+  Direction direction = Direction::both;
+  Blame blame = Blame::local;
+  std::optional<TransferKind> transfer;  // that shows it
+  std::string peer;                      // for a link
+  PortId peer_port;
+  Time since;
+  Evidence evidence;
+
+  bool of_link() const { return !peer.empty(); }
+  bool of_host() const { return port.device.empty() && reason != Reason::port_missing; }
+};
+
+struct FaultEvent {
+  bool raised = true;
+  Fault fault;
+};
+
+// One line each, for people: what is wrong, and what to do about it.
+std::string describe(const Fault& fault);
+std::string_view next_step(const Fault& fault);
+
+}  // namespace fabricprobe

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "exporter/diagnosis/link_inquiry.hpp"
+#include "exporter/diagnosis/port_diagnosis.hpp"
+
+namespace fabricprobe {
+
+// All that is known of one link, for one kind of transfer.
+struct LinkRow {
+  LinkKey link;
+  std::optional<Rate> bandwidth;
+  std::optional<Rate> expected;
+  std::optional<Time> measured_at;
+  std::optional<Duration> latency;
+  std::optional<bool> pass;  // the last confirmed verdict
+  std::optional<Fault> fault;
+};
+
+// Keeps the verdicts on the links that this node initiates, and finds whom to blame for those that fail.
+class LinkDiagnosis {
+ public:
+  LinkDiagnosis(InquiryContext& context, std::vector<FaultEvent>& events, const PortDiagnosis& ports)
+      : context_(context), events_(events), ports_(ports) {}
+
+  void members_changed();
+  void forget_port(const PortId& port);
+  // Call when a fault of one of this node's ports has been raised or cleared.
+  void port_faults_changed();
+
+  // With `one_peer_port`, a port that meets a new port of a peer forgets the old one.
+  void observe(const ProbeResult& result, bool one_peer_port, Time now);
+  void launch(Time now, uint64_t& last_id, std::vector<Task>& tasks);
+  void task_done(uint64_t id, const ProbeResult* result);
+  Time next_due() const;
+
+  // One row for each of `kinds`, or for the light probe if there are none.
+  std::vector<LinkRow> rows(const std::string& peer, std::span<const TransferKind> kinds) const;
+  EnumMap<Blame, int> failing_links(const PortId& port) const;
+  // Those for which no port is to blame.
+  std::vector<Fault> fabric_faults() const;
+  bool inquiring() const;
+
+ private:
+  struct FailingLink {
+    Reason reason = Reason::slow;
+    Blame blame = Blame::unknown;
+    bool settled = false;  // an inquiry has ended, with no port to blame
+    uint16_t flow_label = 0;
+    Time since;
+    Time retest_at;
+    std::string detail;
+  };
+  using FailingLinks = std::map<LinkKey, FailingLink>;
+
+  struct Desk {
+    std::string rail;
+    FailingLinks failing;
+    std::vector<LinkInquiry> inquiries;  // the first is under way
+    bool retesting = false;              // the errand is not the inquiry's
+    Time next_retest{};
+    Errand errand;
+  };
+
+  void passed(Desk& desk, const LinkKey& link, const ProbeResult& result, Time now);
+  void failed(Desk& desk, const LinkKey& link, const ProbeResult& result, Time now);
+  void advance(Desk& desk, Time now);
+  void end_inquiry(Desk& desk, const LinkKey& link);
+  void plan_retest(Desk& desk, Time now);
+  void unsettle(const Desk& desk, FailingLinks::value_type& failing);
+  void drop_links(Desk& desk, const auto& doomed);
+  Fault fault_of(const Desk& desk, const FailingLinks::value_type& failing) const;
+
+  InquiryContext& context_;
+  std::vector<FaultEvent>& events_;
+  const PortDiagnosis& ports_;
+  LinkTable table_;
+  std::map<PortId, Desk> desks_;
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <bitset>
+
+#include "exporter/diagnosis/port_inquiry.hpp"
+
+namespace fabricprobe {
+
+// The first attempts of one port in one aspect. Repeats hide a fault that comes and goes; these do not.
+class TrackRecord {
+ public:
+  void add(bool failed, const std::string& peer);
+  void inquiry_begins();
+  void retest_failed(Side side, int witness_failures);
+
+  int failures() const { return static_cast<int>(attempts_.count()); }
+  // Whether the port fails often, also with near witnesses on both sides, and far more often than they and
+  // its sibling rails do. If they fail too, what they share is at fault.
+  bool intermittent(int sibling_failures) const;
+  bool recovered() const;
+
+ private:
+  std::bitset<64> attempts_;  // the newest in bit 0
+  size_t last_failed_peer_ = 0;
+  std::bitset<64> peer_changes_;
+  EnumMap<Side, std::bitset<24>> failed_retests_;  // a bit for each inquiry
+  EnumMap<Side, int> witness_failures_;
+};
+
+// One aspect of one port, from the first suspicion to the clearing of its fault.
+struct PortCase {
+  Standing standing = Standing::healthy;
+  TrackRecord record;
+  Side first_side = Side::before;
+
+  std::optional<PortInquiry> inquiry;
+  Time rests_until{};  // after an inquiry that could not decide
+
+  std::optional<Fault> fault;
+  int passes = 0;  // in a row, while the fault stands
+  size_t retests = 0;
+
+  Errand errand;
+};
+
+}  // namespace fabricprobe

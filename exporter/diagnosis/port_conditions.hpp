@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+#include <utility>
+
+#include "exporter/diagnosis/fault.hpp"
+
+namespace fabricprobe {
+
+constexpr bool is_condition(Reason reason) {
+  return reason >= Reason::port_down && reason != Reason::intermittent && !is_skip(reason);
+}
+
+// The faults of one port that show without any probe: in its state, its negotiated values and its counters.
+class PortConditions {
+ public:
+  struct Intended {
+    std::optional<Rate> rate;  // unknown until declared, or learnt from peers
+    std::optional<int> mtu;
+  };
+
+  // `port` is null while its device is missing.
+  void update(const Port* port, const Intended& intended, Time now);
+  void update(const Counters& counters, Time now);
+  // From now on the port counts as cabled, though it has not been seen active.
+  void expect_active() { cabled_ = true; }
+  void restore(const Fault& fault, Time now);
+
+  // Each fault that stands, with its evidence.
+  const std::map<Reason, Evidence>& faults() const { return faults_; }
+  bool has(Reason reason) const { return faults_.contains(reason); }
+  bool cabled() const { return cabled_; }
+  uint64_t flaps() const { return flaps_; }
+  std::optional<Time> last_change() const { return last_change_; }
+  // How far each counter has risen in the last few minutes.
+  std::map<Counter, uint64_t> counters_moved() const;
+
+ private:
+  void set(Reason reason, std::optional<Evidence> evidence);
+  void count_flaps(uint64_t count, Time now);
+  void judge_history(Time now);
+  void judge_negotiation(const Port& port, const Intended& intended);
+
+  std::map<Reason, Evidence> faults_;
+  bool cabled_ = false;
+  std::optional<PortStatus> status_;
+  std::optional<Time> last_change_;
+
+  uint64_t flaps_ = 0;
+  uint64_t downs_seen_ = 0;     // by polling, which misses short ones
+  uint64_t downs_counted_ = 0;  // by the port's counter, which may be absent or stuck
+  std::deque<Time> recent_flaps_;
+
+  Counters counters_;
+  struct Rise {
+    Time at;
+    Counter counter;
+    uint64_t by;
+  };
+  std::deque<Rise> rises_;
+  Time restored_until_{};
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+
+#include "exporter/diagnosis/port_case.hpp"
+
+namespace fabricprobe {
+
+// What diagnosis needs to know of a port from outside.
+struct PortSituation {
+  PortId id;
+  std::string rail;
+  bool can_transfer = false;
+  // Faults that show in the port's state, with no probe.
+  bool down = false;
+  bool degraded = false;
+
+  bool operator==(const PortSituation&) const = default;
+};
+
+// Decides which of this node's ports are at fault, or whether the whole host is slow.
+class PortDiagnosis {
+ public:
+  PortDiagnosis(InquiryContext& context, std::vector<FaultEvent>& events)
+      : context_(context), events_(events) {}
+
+  void set_ports(std::span<const PortSituation> ports);
+  // A fault from before a restart. It stands until its port passes.
+  void restore(const Fault& fault, Time now);
+
+  // Every result in which one of this node's ports played `role`.
+  void observe(const ProbeResult& result, Role role, Time now);
+  void launch(Time now, uint64_t& last_id, std::vector<Task>& tasks);
+  void task_done(uint64_t id, const ProbeResult* result, Time now);
+  Time next_due() const;
+
+  PortHealth health(const PortId& id) const;
+  std::vector<Fault> faults() const;
+  bool inquiring() const;
+
+ private:
+  struct Subject {
+    PortSituation situation;
+    std::array<PortCase, Aspect::kCount> cases;
+  };
+  struct HostCase {
+    std::optional<Time> suspect_since;
+    std::optional<Fault> fault;
+    int passes = 0;
+  };
+
+  Subject* find(const PortId& id);
+  void passed(Subject& port, Aspect aspect, const ProbeResult& result, Time now);
+  void failed(Subject& port, const ProbeResult& result, Role role, Time now);
+  void keep_record(Subject& port, const ProbeResult& result, Role role, Time now);
+  void advance(Subject& port, Aspect aspect, Time now);
+  void suspect_host(const Fault& found, Aspect aspect, Time now);
+  void raise(PortCase& port_case, Fault fault, Time now);
+  void clear(std::optional<Fault>& fault);
+  void plan_retest(PortCase& port_case, Duration delay, Time now);
+  PortInquiry::Surroundings surroundings(const Subject& port, Aspect aspect, Time now);
+
+  InquiryContext& context_;
+  std::vector<FaultEvent>& events_;
+  std::vector<Subject> ports_;
+  std::array<HostCase, Aspect::kCount> host_;
+  std::vector<Time> stalls_;
+};
+
+}  // namespace fabricprobe

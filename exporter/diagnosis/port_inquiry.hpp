@@ -1,0 +1,75 @@
+#pragma once
+
+#include <variant>
+
+#include "exporter/diagnosis/fault.hpp"
+#include "exporter/diagnosis/inquiry.hpp"
+
+namespace fabricprobe {
+
+// A probe with one of this node's ports in a given role, against `peer`.
+Task task_with(const std::string& self, const PortId& port, Role role, const std::string& peer);
+
+// Finds out whether one failure was the fault of this node's port: retests with two near witnesses, controls
+// between the witnesses and on a sibling rail, then last retests. Any pass of the port ends it from outside.
+class PortInquiry {
+ public:
+  enum class Finding : uint8_t { port, host, no_witness };
+
+  // What the rest of the host has to say.
+  struct Surroundings {
+    std::vector<PortId> siblings;  // that can be probed, the healthiest first
+    int recent_stalls = 0;         // signs that the host's readings are unreliable just now
+  };
+
+  PortInquiry(const ProbeResult& failure, Role role, const std::string& rail, Side first_side);
+
+  std::variant<Step, Finding> next(InquiryContext& context, const Surroundings& surroundings);
+  // The result of the last step; null if its initiator could not be asked.
+  void record(const ProbeResult* result, InquiryContext& context);
+
+  // The side of the witness in the last step, if that was a retest of the port.
+  std::optional<Side> retested_side() const;
+  int failures() const { return failures_; }
+  const Fault& fault() const { return fault_; }
+
+ private:
+  enum class Trial : uint8_t { retest, control, sibling, last_retest };
+
+  struct Witness {
+    size_t rank = 0;
+    std::string node;  // empty until chosen
+    PortId port;
+    int failures = 0;
+  };
+
+  bool choose_witness(Side side, const InquiryContext& context);
+  void dismiss(Side side);
+  Step step(Trial trial, Side side, Task task, InquiryContext& context);
+  void note_failure(const ProbeResult& result);
+  void record_retest(const ProbeResult& result, InquiryContext& context);
+  void record_control(const ProbeResult* result, InquiryContext& context);
+  void wait(const ProbeResult* result, InquiryContext& context);
+
+  Role role_;
+  Aspect aspect_;
+  Side first_side_;
+  std::string first_peer_;
+  Fault fault_;
+  int failures_ = 0;
+
+  EnumMap<Side, Witness> witnesses_;
+  int controls_passed_ = 0;
+  int controls_failed_ = 0;
+  int siblings_passed_ = 0;
+  int siblings_failed_ = 0;
+  size_t sibling_tries_ = 0;
+  int last_failures_ = 0;
+  int skips_ = 0;
+
+  Trial trial_ = Trial::retest;
+  Side side_ = Side::before;
+  std::optional<Duration> delay_;  // before the next step, if not the usual one
+};
+
+}  // namespace fabricprobe

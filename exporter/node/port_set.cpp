@@ -1,0 +1,92 @@
+#include "exporter/node/port_set.hpp"
+
+namespace fabricprobe {
+namespace {
+
+bool same_hardware(const Port& a, const Port& b) {
+  if (a.id.number != b.id.number) return false;
+  return a.pci_address.empty() ? !a.netdev.empty() && a.netdev == b.netdev : a.pci_address == b.pci_address;
+}
+
+}  // namespace
+
+LocalPort* PortSet::find(const PortId& id) {
+  const auto found = std::ranges::find(ports_, id, &LocalPort::id);
+  return found == ports_.end() ? nullptr : &*found;
+}
+
+void PortSet::configure(PortsConfig config, size_t peers, Time now) {
+  config_ = std::move(config);
+  // One peer's word is enough only where there is no other.
+  quorum_ = std::clamp<size_t>(peers, 1, 2);
+  std::erase_if(ports_, [&](const LocalPort& port) {
+    return !config_.select.matches(port.id().device, port.id().number);
+  });
+  for (auto& port : ports_) port.settings = config_.settings_for(port.id());
+  reassess_all(now);
+}
+
+void PortSet::update(std::span<const PortReport> selected, std::span<const PortId> left_out, Time now) {
+  const auto report_of = [&](const LocalPort& port) {
+    return std::ranges::find(selected, port.id(),
+                             [](const PortReport& r) -> const PortId& { return r.port.id; });
+  };
+  for (auto& port : ports_) port.present = report_of(port) != selected.end();
+  std::erase_if(ports_, [&](const LocalPort& port) {
+    const auto renamed = [&](const PortReport& report) {
+      return same_hardware(port.report.port, report.port);
+    };
+    return !port.present && (std::ranges::find(left_out, port.id()) != left_out.end() ||
+                             std::ranges::any_of(selected, renamed));
+  });
+  for (const auto& report : selected) {
+    auto* port = find(report.port.id);
+    if (port == nullptr) {
+      port = &ports_.emplace_back();
+      port->settings = config_.settings_for(report.port.id);
+    }
+    port->report = report;
+  }
+  // While a NIC is missing, the others keep their places and so their rails.
+  const bool complete = std::ranges::all_of(ports_, &LocalPort::present);
+  if (complete && !std::ranges::is_sorted(ports_, {}, report_of)) std::ranges::sort(ports_, {}, report_of);
+  reassess_all(now);
+}
+
+void PortSet::restore(const Fault& fault, Time now) {
+  if (fault.port.device.empty() || !config_.select.matches(fault.port.device, fault.port.number)) return;
+  auto* port = find(fault.port);
+  if (port == nullptr) {
+    if (fault.reason != Reason::port_missing) return;
+    port = &ports_.emplace_back();
+    port->report.port.id = fault.port;
+    port->settings = config_.settings_for(fault.port);
+    port->adopted_rail = fault.rail;
+    port->present = false;
+  }
+  port->conditions.expect_active();
+  if (is_condition(fault.reason)) port->conditions.restore(fault, now);
+  reassess_all(now);
+}
+
+void PortSet::reassess_all(Time now) {
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    auto& port = ports_[i];
+    if (const auto rail = std::to_string(i); std::exchange(port.default_rail, rail) != rail && port.present)
+      port.adopted_rail.clear();
+    reassess(port, now);
+  }
+  const auto cabled =
+      std::ranges::count_if(ports_, [](const LocalPort& port) { return port.conditions.cabled(); });
+  const auto never_active = std::ssize(ports_) - cabled;
+  unnamed_shortage_ = static_cast<int>(std::max<ptrdiff_t>(config_.expected_count.value_or(0) - cabled, 0));
+  // With more dark ports than are wanted, there is no telling which of them should have a cable.
+  if (never_active == 0 || never_active > unnamed_shortage_) return;
+  unnamed_shortage_ -= static_cast<int>(never_active);
+  for (auto& port : ports_) {
+    port.conditions.expect_active();
+    reassess(port, now);
+  }
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+
+#include "exporter/node/local_port.hpp"
+
+namespace fabricprobe {
+
+// The selected ports of this node, in rail order, with those whose device has vanished.
+class PortSet {
+ public:
+  void configure(PortsConfig config, size_t peers, Time now);
+  // A known port that is in neither list is missing.
+  void update(std::span<const PortReport> selected, std::span<const PortId> left_out, Time now);
+  // A port that was at fault before a restart is known, whether or not its device is there now.
+  void restore(const Fault& fault, Time now);
+  void reassess(LocalPort& port, Time now) const { port.reassess(quorum_, now); }
+
+  LocalPort* find(const PortId& id);
+  std::vector<LocalPort>& all() { return ports_; }
+  const std::vector<LocalPort>& all() const { return ports_; }
+  const PortsConfig& config() const { return config_; }
+  // How many of `expected_count` have never been seen, so that they cannot be named.
+  int unnamed_shortage() const { return unnamed_shortage_; }
+
+ private:
+  void reassess_all(Time now);
+
+  PortsConfig config_;
+  size_t quorum_ = 1;
+  std::vector<LocalPort> ports_;
+  int unnamed_shortage_ = 0;
+};
+
+}  // namespace fabricprobe
