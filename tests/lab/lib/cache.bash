@@ -1,0 +1,7 @@
+# shellcheck shell=bash
+# Where the unpacked guest kernel and tools are kept.
+
+cache_root=${XDG_CACHE_HOME:-$HOME/.cache}/fabricprobe-lab
+# Raise the number whenever fill-cache changes what it stores, so that old caches are passed over.
+# shellcheck disable=SC2034
+cache=$cache_root/v1
