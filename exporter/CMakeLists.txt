@@ -1,2 +1,30 @@
 fabricprobe_module(membership base nlohmann_json::nlohmann_json)
 fabricprobe_module(config membership hardware yaml-cpp OpenSSL::Crypto)
+
+# These decide. They do no I/O, and the fleet simulator runs them as they are.
+fabricprobe_module(verdict measure)
+fabricprobe_module(schedule membership verdict)
+fabricprobe_module(admission base)
+fabricprobe_module(diagnosis schedule)
+fabricprobe_module(node admission config diagnosis)
+
+fabricprobe_module(wire diagnosis)
+fabricprobe_module(local node)
+fabricprobe_module(io hardware asio)
+fabricprobe_module(control io local wire)
+fabricprobe_module(session control)
+fabricprobe_module(report node wire PkgConfig::prometheus)
+target_compile_definitions(report PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION}")
+fabricprobe_module(web local restinio)
+fabricprobe_module(serve report session web)
+fabricprobe_module(commands control report)
+fabricprobe_module(cli commands serve CLI11::CLI11)
+
+# These are mostly library templates that run once or wait on the network. -O2 doubles their build time.
+foreach(module cli commands config control io serve session web)
+  target_compile_options(${module} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
+add_executable(fabricprobe main.cpp)
+target_link_libraries(fabricprobe PRIVATE cli)
+set_target_properties(fabricprobe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

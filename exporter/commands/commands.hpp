@@ -1,0 +1,20 @@
+#pragma once
+
+#include "exporter/local/setup.hpp"
+
+// The commands that print something and end. Each gives its exit code, or an error, which exits with 2.
+
+namespace fabricprobe {
+
+enum class Format : uint8_t { table, json };
+constexpr auto names_of(Format) { return names("table", "json"); }
+
+Result<int> check_config(const ConfigSource& source);
+Result<int> show_schedule(const ConfigSource& source, Format format);
+Result<int> show_ports(const ConfigSource& source, Format format);
+Result<int> make_key(const std::filesystem::path& file);
+// Without a length, resumes.
+Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length, const std::string& reason);
+Result<int> run_doctor(const ConfigSource& source);
+
+}  // namespace fabricprobe

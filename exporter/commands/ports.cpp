@@ -1,0 +1,124 @@
+#include "exporter/commands/commands.hpp"
+
+#include "exporter/commands/table.hpp"
+#include "exporter/local/scanner.hpp"
+#include "exporter/report/documents.hpp"
+
+namespace fabricprobe {
+namespace {
+
+struct ShownPort {
+  Port port;
+  std::optional<LeftOut> left_out;
+  std::string rail;
+  std::optional<Gid> gid;
+  std::optional<int> numa_node;
+
+  // Why it is left out, or why it is watched but not probed.
+  std::string note() const {
+    static constexpr EnumMap<LeftOut, std::string_view> kWhy{
+        {"not in ports.select", "a virtual function", "a front-end NIC", "an NVSwitch management function"}};
+    if (left_out) return fmt::format("left out: {}", kWhy[*left_out]);
+    if (port.transport != Transport::rc)
+      return fmt::format("not probed: an {} port", name_of(port.transport));
+    if (!port.status.active()) return "not probed: not active";
+    if (!gid && port.link_layer == LinkLayer::ethernet) return "no usable GID";
+    return {};
+  }
+};
+
+template <typename T>
+std::string cell(const std::optional<T>& value) {
+  if (!value) return {};
+  if constexpr (NamedEnum<T>) {
+    return std::string(name_of(*value));
+  } else if constexpr (std::integral<T>) {
+    return std::to_string(*value);
+  } else {
+    return to_string(*value);
+  }
+}
+
+Json json_of(const ShownPort& shown) {
+  const auto& port = shown.port;
+  const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
+  const auto pcie = [](const std::optional<PcieLink>& link) {
+    return link ? Json{{"transfers_per_second", link->gigatransfers * 1e9}, {"lanes", link->lanes}} : Json();
+  };
+  Json json;
+  json["device"] = port.id.device;
+  json["port"] = port.id.number;
+  json["state"] = port.status.state;
+  json["physical_state"] = port.status.physical_state;
+  json["link_layer"] = port.link_layer;
+  json["rate_bytes_per_second"] = port.rate;
+  json["mtu"] = port.mtu;
+  json["lid"] = port.lid;
+  json["rail"] = text(shown.rail);
+  json["gid_index"] = shown.gid ? Json(shown.gid->index) : Json();
+  json["gid"] = text(shown.gid ? to_string(shown.gid->address) : "");
+  json["netdev"] = text(port.netdev);
+  json["model"] = text(port.model);
+  json["firmware"] = text(port.firmware);
+  json["pci_address"] = text(port.pci_address);
+  json["pcie"] = pcie(port.pcie);
+  json["pcie_max"] = pcie(port.pcie_capable);
+  json["numa_node"] = shown.numa_node;
+  json["selected"] = !shown.left_out;
+  json["left_out"] = shown.left_out;
+  json["note"] = text(shown.note());
+  return json;
+}
+
+std::vector<std::string> row_of(const ShownPort& shown) {
+  const auto& port = shown.port;
+  auto pcie = cell(port.pcie);
+  if (port.pcie && port.pcie_capable && port.pcie != port.pcie_capable)
+    pcie += " of " + cell(port.pcie_capable);
+  return {to_string(port.id),
+          cell(port.status.state),
+          cell(port.link_layer),
+          cell(port.rate),
+          cell(port.mtu),
+          shown.rail,
+          shown.gid ? fmt::format("{} {}", shown.gid->index, to_string(shown.gid->address)) : "",
+          pcie,
+          cell(shown.numa_node),
+          port.firmware,
+          shown.note()};
+}
+
+}  // namespace
+
+Result<int> show_ports(const ConfigSource& source, Format format) {
+  const auto config = source.read();
+  if (!config) return pass_on(config);
+  if (std::error_code ignored; !std::filesystem::is_directory(config->sysfs_root, ignored)) {
+    return error("{} is not a folder", config->sysfs_root.string());
+  }
+  const auto ports = config->ports_for(config->node_name.empty() ? host_name() : config->node_name);
+  Sysfs sysfs(config->sysfs_root);
+
+  auto documents = Json::array();
+  std::vector<std::vector<std::string>> rows{
+      {"PORT", "STATE", "LINK", "RATE", "MTU", "RAIL", "GID", "PCIE", "NUMA", "FIRMWARE", "NOTE"}};
+  int selected = 0;
+  for (const auto& [port, left_out] : find_ports(sysfs, ports.select)) {
+    const auto settings = ports.settings_for(port.id);
+    ShownPort shown{port, left_out, settings.rail, choose_gid(port.gids, settings.gid),
+                    settings.numa_node ? settings.numa_node : port.numa_node};
+    if (!left_out && shown.rail.empty()) shown.rail = std::to_string(selected);
+    selected += !left_out;
+    documents.push_back(json_of(shown));
+    rows.push_back(row_of(shown));
+  }
+  if (format == Format::json) {
+    fmt::print("{}\n", dump({{"ports", documents}}));
+  } else {
+    fmt::print("{}",
+               documents.empty() ? Inventory().why_no_ports(config->sysfs_root) + "\n" : format_table(rows));
+  }
+  return 0;
+}
+
+}  // namespace fabricprobe

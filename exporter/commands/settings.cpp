@@ -1,0 +1,64 @@
+#include "exporter/commands/commands.hpp"
+
+#include <thread>
+
+#include "exporter/wire/state_files.hpp"
+#include "probe/base/text.hpp"
+
+namespace fabricprobe {
+
+Result<int> check_config(const ConfigSource& source) {
+  const auto setup = Setup::load(source);
+  if (!setup) return pass_on(setup);
+  const auto& config = setup->config;
+  const size_t nodes = setup->seat.cluster->members().size();
+  const auto kinds = static_cast<int64_t>(config.probe.operations.size() * config.probe.memory.size());
+  const auto rounds = static_cast<int64_t>(Tournament(nodes).rounds());
+  // At any real rate a transfer lasts `duration`; only a declared low one makes it longer.
+  const auto rate = setup->node_settings().ports.settings_for({}).expected_rate.value_or(Rate::gigabits(100));
+  const auto plan = plan_transfer(rate, 1, {config.probe.duration});
+  const auto transfer = rate.time_for((plan.warm_up_messages + plan.messages) * plan.message_bytes);
+  const double duty = kinds == 0 ? 0 : to_seconds(2 * transfer) / to_seconds(config.slot);
+
+  fmt::print("the configuration is valid\n");
+  fmt::print("duty: {:.2f}% of each port's time, of a budget of {:.3g}%\n", duty * 100,
+             config.probe.max_duty * 100);
+  if (!config.peers_dns.empty()) {
+    fmt::print("tournament: {} for each address of {}\n", to_string(config.slot), config.peers_dns);
+  } else {
+    fmt::print("tournament: {} nodes, {} rounds, {}", nodes, rounds, to_string(rounds * config.slot));
+    fmt::print("{}\n", kinds > 1 ? fmt::format("; {} for every operation on every link",
+                                               to_string(kinds * rounds * config.slot))
+                                 : "");
+  }
+  if (duty > config.probe.max_duty * Budget::kFirstAttemptShare) {
+    fmt::print(
+        "warning: the budget will skip some scheduled probes; raise probe.max_duty to {:.2g}, or lengthen "
+        "schedule.slot\n",
+        std::min(1.0, duty / Budget::kFirstAttemptShare * 1.1));
+  }
+  for (const auto& warning : setup->warnings()) fmt::print("warning: {}\n", warning);
+  return 0;
+}
+
+Result<int> make_key(const std::filesystem::path& file) {
+  return write_new_key_file(file).map([&] {
+    fmt::print("wrote {}; copy it to every node\n", file.string());
+    return 0;
+  });
+}
+
+Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length, const std::string& reason) {
+  std::optional<Pause> pause;
+  if (length) pause = Pause{std::chrono::system_clock::now() + *length, printable(reason, 200)};
+  return source.read()
+      .and_then([&](const Config& config) { return write_pause(config.state_dir, pause); })
+      .map([&] {
+        // The exporter reads the file every second. A script may start its job as soon as this returns.
+        if (pause) std::this_thread::sleep_for(1500ms);
+        fmt::print("{}\n", length ? "probing is paused for " + to_string(*length) : "probing is resumed");
+        return 0;
+      });
+}
+
+}  // namespace fabricprobe

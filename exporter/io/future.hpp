@@ -1,0 +1,83 @@
+#pragma once
+
+#include <utility>  // Asio 1.22 uses std::exchange without it
+
+#include <asio/awaitable.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/io_context.hpp>
+#include <asio/redirect_error.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/use_awaitable.hpp>
+#include <memory>
+#include <optional>
+
+#include "probe/base/units.hpp"
+
+// g++ 12 destroys an aggregate or a lambda twice if it is a temporary in a co_await expression. So, in all
+// coroutines of this project, such values get a name first.
+
+namespace fabricprobe {
+
+template <typename T = void>
+using Async = asio::awaitable<T>;
+
+// Wakes a coroutine on the loop. A signal is kept until someone waits for it.
+class Signal {
+ public:
+  explicit Signal(asio::io_context& loop) : timer_(loop) {}
+
+  void raise() {
+    raised_ = true;
+    timer_.cancel();
+  }
+  // Says whether it was raised before `limit`.
+  Async<bool> wait(Time limit);
+
+ private:
+  asio::steady_timer timer_;
+  bool raised_ = false;
+};
+
+// A value that will be set on the loop. Copies share it.
+template <typename T>
+class Future {
+ public:
+  explicit Future(asio::io_context& loop) : state_(std::make_shared<State>(loop)) {}
+
+  void set(T value) const {
+    state_->value.emplace(std::move(value));
+    state_->ready.raise();
+  }
+  // Nothing if `limit` comes first. Takes the value, so it is for one caller.
+  Async<std::optional<T>> get(Time limit = Time::max()) const { return take(state_, limit); }
+
+ private:
+  struct State {
+    explicit State(asio::io_context& loop) : ready(loop) {}
+    Signal ready;
+    std::optional<T> value;
+  };
+
+  static Async<std::optional<T>> take(std::shared_ptr<State> state, Time limit) {
+    co_await state->ready.wait(limit);
+    co_return std::move(state->value);
+  }
+
+  std::shared_ptr<State> state_;
+};
+
+Async<> sleep_for(Duration time);
+
+// Runs a coroutine to its end. An exception that escapes it is a bug, and ends the program.
+void detach(asio::io_context& loop, Async<> work);
+
+template <typename T>
+Future<T> start(asio::io_context& loop, Async<T> work) {
+  Future<T> future(loop);
+  detach(loop, [](Future<T> result, Async<T> pending) -> Async<> {
+    result.set(co_await std::move(pending));
+  }(future, std::move(work)));
+  return future;
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,105 @@
+#include "exporter/local/scanner.hpp"
+
+#include "probe/verbs/device.hpp"
+
+namespace fabricprobe {
+namespace {
+
+std::string subnet_of(const Gid& gid, const std::vector<Interface>& interfaces) {
+  // Every InfiniBand subnet that keeps the default prefix has the same one, as has every link-local GID.
+  if (is_link_local(gid.address)) return {};
+  if (gid.type == GidType::infiniband) return to_string(Subnet::of(gid.address, 64));
+  const auto interface = std::ranges::find(interfaces, gid.address, &Interface::address);
+  return interface == interfaces.end() ? "" : to_string(Subnet::of(gid.address, interface->prefix_bits));
+}
+
+}  // namespace
+
+std::string Inventory::why_no_ports(const std::filesystem::path& sysfs_root) const {
+  if (!selected.empty()) return {};
+  if (!left_out.empty()) return "every RDMA port is left out; 'fabricprobe ports' says why";
+  return fmt::format("no RDMA device in {}; is the NIC's driver loaded?",
+                     (sysfs_root / "class/infiniband").string());
+}
+
+bool Scanner::ports_changed(Depth depth) {
+  bool changed = std::exchange(ids_, sysfs_->port_ids()) != ids_;
+  for (const auto& [port, left_out] : found_) {
+    if (left_out || changed) continue;
+    changed = depth == Depth::state ? sysfs_->status(port.id) != port.status
+                                    : sysfs_->outline(port.id) != outlines_[port.id];
+  }
+  return changed;
+}
+
+Attempt<std::shared_ptr<Device>> Scanner::device_for(const Port& port, const PortSettings& settings) const {
+  const BufferOptions options{settings.numa_node ? settings.numa_node : port.numa_node,
+                              settings.relaxed_ordering};
+  if (inventory_) {
+    const auto open = inventory_->devices.find(port.id);
+    if (open != inventory_->devices.end() && open->second && open->second->options() == options)
+      return open->second;
+  }
+  return Device::open(port.id, options);
+}
+
+Inventory Scanner::take_inventory(const PortsConfig& config) {
+  Inventory inventory;
+  const auto interfaces = list_interfaces();
+  for (const auto& [port, left_out] : found_) {
+    if (left_out) {
+      inventory.left_out.push_back(port.id);
+      continue;
+    }
+    auto& report = inventory.selected.emplace_back(PortReport{.port = port});
+    if (port.transport != Transport::rc) continue;
+    const auto settings = config.settings_for(port.id);
+    const auto address = device_for(port, settings).and_then([&](const std::shared_ptr<Device>& device) {
+      inventory.devices[port.id] = device;
+      return device->address(settings.gid);
+    });
+    if (!address) {
+      report.setup = address.error();
+      continue;
+    }
+    report.port.mtu = address->mtu;
+    report.port.gids = {address->gid};
+    report.subnet = subnet_of(address->gid, interfaces);
+  }
+  return inventory;
+}
+
+Scanner::Scan Scanner::scan(const PortsConfig& config, Depth depth, std::span<const PortId> broken) {
+  if (inventory_) {
+    for (auto& [id, device] : inventory_->devices) {
+      if (!device->being_removed() && std::ranges::find(broken, id) == broken.end()) continue;
+      device.reset();
+      depth = Depth::tables;
+    }
+  }
+  if (ports_changed(depth) || !inventory_ || depth == Depth::tables) {
+    depth = Depth::tables;
+    outlines_.clear();
+    found_ = find_ports(*sysfs_, config.select);
+    for (const auto& [port, left_out] : found_) {
+      if (left_out) continue;
+      // From the same reading, so that a change just after it is not missed.
+      auto& outline = outlines_[port.id] = port;
+      outline.gids.clear();
+      outline.pkeys.clear();
+    }
+  }
+  Scan scan;
+  if (depth != Depth::state) {
+    if (auto inventory = take_inventory(config); inventory != inventory_)
+      scan.inventory = inventory_ = std::move(inventory);
+  }
+  for (const auto& [port, subnet, setup] : inventory_->selected) {
+    auto& sample = scan.samples.emplace_back(PortSample{.id = port.id, .traffic = sysfs_->traffic(port)});
+    sample.at = Clock::now();
+    if (depth != Depth::state) sample.counters = sysfs_->counters(port);
+  }
+  return scan;
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "exporter/local/interfaces.hpp"
+#include "exporter/node/local_port.hpp"
+#include "probe/hardware/inventory.hpp"
+
+namespace fabricprobe {
+
+class Device;
+
+struct Inventory {
+  std::vector<PortReport> selected;
+  std::vector<PortId> left_out;
+  std::map<PortId, std::shared_ptr<Device>> devices;
+
+  // Empty if there are ports.
+  std::string why_no_ports(const std::filesystem::path& sysfs_root) const;
+  bool operator==(const Inventory&) const = default;
+};
+
+struct PortSample {
+  PortId id;
+  Time at;
+  std::optional<Traffic> traffic;
+  std::optional<Counters> counters;
+};
+
+// Keeps track of this node's ports through sysfs, and holds their verbs devices open. Calls block, and come
+// from one thread at a time.
+class Scanner {
+ public:
+  // Each level costs some ten times the one before.
+  enum class Depth : uint8_t { state, details, tables };
+
+  struct Scan {
+    std::optional<Inventory> inventory;  // if it has changed
+    std::vector<PortSample> samples;
+  };
+
+  explicit Scanner(std::shared_ptr<Sysfs> sysfs) : sysfs_(std::move(sysfs)) {}
+
+  // A change found at one depth is followed up at the next. `broken` devices are opened anew.
+  Scan scan(const PortsConfig& config, Depth depth, std::span<const PortId> broken = {});
+
+ private:
+  bool ports_changed(Depth depth);
+  Inventory take_inventory(const PortsConfig& config);
+  Attempt<std::shared_ptr<Device>> device_for(const Port& port, const PortSettings& settings) const;
+
+  std::shared_ptr<Sysfs> sysfs_;
+  std::vector<PortId> ids_;
+  std::vector<FoundPort> found_;
+  std::map<PortId, Port> outlines_;
+  std::optional<Inventory> inventory_;
+};
+
+}  // namespace fabricprobe

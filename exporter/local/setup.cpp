@@ -1,0 +1,123 @@
+#include "exporter/local/setup.hpp"
+
+#include <sys/stat.h>
+
+#include "exporter/local/interfaces.hpp"
+#include "exporter/membership/hostlist.hpp"
+
+namespace fabricprobe {
+namespace {
+
+Result<Seat> take_seat(const Setup& setup, std::vector<std::string> peers) {
+  Seat seat{.cluster =
+                std::make_shared<Cluster>(Members(std::move(peers)), setup.topology, setup.rail_topologies)};
+  HostIdentity host{.host_name = setup.label};
+  for (const auto& interface : list_interfaces()) {
+    if (!interface.loopback) host.addresses.push_back(to_string(interface.address));
+  }
+  const auto index = find_self(seat.cluster->members(), host);
+  if (!index) return pass_on(index);
+  seat.index = *index;
+  seat.name = seat.index ? seat.cluster->members()[*seat.index] : setup.label;
+  return seat;
+}
+
+Result<void> read_files(Setup& setup) {
+  const auto& config = setup.config;
+  const auto into = [](auto& target) { return [&target](auto value) { target = std::move(value); }; };
+  Result<void> done;
+  if (!config.key_file.empty()) done = read_key_file(config.key_file).map(into(setup.keys));
+  if (done && !config.topology_file.empty())
+    done = Topology::read(config.topology_file).map(into(setup.topology));
+  for (const auto& [rail, file] : config.rail_topology_files) {
+    if (done) done = Topology::read(file).map(into(setup.rail_topologies[rail]));
+  }
+  return done;
+}
+
+}  // namespace
+
+Result<Config> ConfigSource::read() const {
+  auto config = file.empty() ? Config() : read_config(file);
+  if (!config || !apply_flags) return config;
+  return apply_flags(*config).map([&] { return std::move(*config); });
+}
+
+Result<std::vector<std::string>> listed_peers(const Config& config) {
+  return config.peers_file.empty() ? config.peers : read_host_file(config.peers_file);
+}
+
+Result<std::vector<std::string>> look_up_peers(const std::string& name) {
+  return resolve(name).map([](std::vector<Address> addresses) {
+    // A dual-stack service lists each pod twice, and nothing says which two addresses are one pod.
+    if (std::ranges::any_of(addresses, is_ipv4)) std::erase_if(addresses, std::not_fn(is_ipv4));
+    std::vector<std::string> peers;
+    peers.reserve(addresses.size());
+    for (const auto& address : addresses) peers.push_back(to_string(address));
+    return Members(std::move(peers)).names();
+  });
+}
+
+Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> dns_peers) {
+  auto config = source.read();
+  if (!config) return pass_on(config);
+  Setup setup{.config = std::move(*config)};
+  setup.label = setup.config.node_name.empty() ? host_name() : setup.config.node_name;
+
+  auto peers = setup.config.peers_dns.empty() ? listed_peers(setup.config) : std::move(dns_peers);
+  if (!peers) return pass_on(peers);
+  if (setup.config.key_file.empty() && (!peers->empty() || !setup.config.peers_dns.empty())) {
+    return error(
+        "peers need a cluster key: run 'fabricprobe keygen /etc/fabricprobe/key', copy that file to every "
+        "node, "
+        "and set key_file");
+  }
+  if (auto read = read_files(setup); !read) return pass_on(read);
+  auto seat = take_seat(setup, std::move(*peers));
+  if (!seat) return pass_on(seat);
+  setup.seat = std::move(*seat);
+  setup.config.peers = {};  // the seat has them
+  return setup;
+}
+
+NodeSettings Setup::node_settings() const {
+  // A list of addresses gives this node no name that an override could use.
+  const bool listed_by_address = parse_address(seat.name).has_value();
+  auto ports = config.ports_for(seat.name);
+  if (auto by_label = config.ports_for(label);
+      listed_by_address && by_label.rules.size() > ports.rules.size())
+    ports = std::move(by_label);
+  return {seat, listed_by_address ? label : seat.name, config.slot, config.probe, std::move(ports)};
+}
+
+std::vector<std::string> Setup::warnings() const {
+  std::vector<std::string> warnings;
+  const auto& members = seat.cluster->members();
+  if (members.size() > 0 && !seat.index) {
+    warnings.push_back(fmt::format(
+        "this node ({}) is not among the peers, so it starts no probes to them: add it, or set node_name",
+        label));
+  }
+  const auto unplaced =
+      std::ranges::count_if(members.names(), [&](const auto& name) { return !topology.leaf_of(name); });
+  if (!config.topology_file.empty() && unplaced > 0) {
+    warnings.push_back(fmt::format("{} of the peers are not in {}, and go by the order of their names",
+                                   unplaced, config.topology_file.string()));
+  }
+  return warnings;
+}
+
+std::string fingerprint(const ConfigSource& source, const Config& config) {
+  std::vector files{source.file, config.peers_file, config.key_file, config.topology_file};
+  for (const auto& [rail, file] : config.rail_topology_files) files.push_back(file);
+  std::string print;
+  for (const auto& file : files) {
+    struct stat facts{};
+    if (!file.empty()) ::stat(file.c_str(), &facts);
+    print +=
+        fmt::format("{} {} {}.{};", facts.st_ino, facts.st_size, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec);
+  }
+  return print;
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "exporter/config/keys.hpp"
+#include "exporter/node/node.hpp"
+
+namespace fabricprobe {
+
+// Where the configuration comes from: a file, and flags that override it.
+struct ConfigSource {
+  std::filesystem::path file;  // empty for none
+  std::function<Result<void>(Config&)> apply_flags;
+
+  Result<Config> read() const;
+};
+
+// The configuration, with all that it points to. Loading it blocks.
+struct Setup {
+  Config config;
+  std::vector<Key> keys;
+  Topology topology;
+  std::map<std::string, Topology> rail_topologies;
+  Seat seat;
+  std::string label;
+
+  static Result<Setup> load(const ConfigSource& source, std::vector<std::string> dns_peers = {});
+  NodeSettings node_settings() const;
+  // What is odd, though it does not stop the exporter.
+  std::vector<std::string> warnings() const;
+};
+
+// From `peers` or `peers_file`.
+Result<std::vector<std::string>> listed_peers(const Config& config);
+// From `peers_dns`: its addresses, sorted.
+Result<std::vector<std::string>> look_up_peers(const std::string& name);
+
+// Changes whenever one of the files behind `config` does.
+std::string fingerprint(const ConfigSource& source, const Config& config);
+
+}  // namespace fabricprobe

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string_view>
+
+namespace fabricprobe::metric {
+
+// A name that ends in _total is a counter, and any other a gauge. All get the prefix fabricprobe_.
+struct Definition {
+  std::string_view name;
+  std::string_view help;
+};
+
+// clang-format off
+inline constexpr Definition
+    kLinkBandwidth{"link_bandwidth_bytes_per_second", "Payload rate of the link's last timed transfer. Measured on the tournament, not at the scrape."},
+    kLinkExpected{"link_expected_bytes_per_second", "Payload rate that the link should give."},
+    kLinkPass{"link_pass", "The last confirmed verdict on the link: 1 for pass, 0 for fail."},
+    kLinkLatency{"link_latency_seconds", "Median round trip of a small message."},
+    kLinkTimestamp{"link_last_probe_timestamp_seconds", "When the link was last measured."},
+    kLinkFault{"link_fault", "1 while a confirmed fault of the link stands."},
+
+    kPortUp{"port_up", "1 if the port is active."},
+    kPortState{"port_state", "1 for the port's logical state."},
+    kPortPhysicalState{"port_physical_state", "1 for the port's physical state."},
+    kPortRate{"port_rate_bytes_per_second", "Nominal line rate that the port negotiated."},
+    kPortIntendedRate{"port_intended_rate_bytes_per_second", "Nominal line rate that the port should have."},
+    kPortMtu{"port_mtu_bytes", "The port's active RDMA MTU."},
+    kPortInfo{"port_info", "The port's hardware."},
+    kPortPcieSpeed{"port_pcie_transfers_per_second", "Speed at which the NIC's PCIe link trained."},
+    kPortPcieMaxSpeed{"port_pcie_max_transfers_per_second", "Speed that both the NIC and its slot can do."},
+    kPortPcieLanes{"port_pcie_lanes", "Width at which the NIC's PCIe link trained."},
+    kPortPcieMaxLanes{"port_pcie_max_lanes", "Width that both the NIC and its slot can do."},
+    kPortFlaps{"port_flaps_total", "Times that the port has gone down."},
+    kPortLastChange{"port_last_change_timestamp_seconds", "When the port's state last changed."},
+    kPortEvents{"port_events_total", "The port's own error and congestion counters."},
+    kPortEventsSaturated{"port_events_saturated", "1 if the counter is stuck at its ceiling, and no longer counts."},
+    kPortNotProbed{"port_not_probed", "1 while the port takes no timed transfers."},
+    kPortFault{"port_fault", "1 while this port itself is at fault."},
+    kPortFaultMeasured{"port_fault_measured_bytes_per_second", "The rate that shows the port's fault."},
+    kPortFaultExpected{"port_fault_expected_bytes_per_second", "The rate that the faulty port should give."},
+    kPortRatio{"port_bandwidth_ratio", "Median of measured over expected bandwidth with the last five peers."},
+    kPortTimestamp{"port_last_bandwidth_probe_timestamp_seconds", "When the port last had a bandwidth reading with a peer."},
+    kPortFailingLinks{"port_failing_links", "Links from the port with a confirmed fault, whether or not they have series."},
+    kLoopbackBandwidth{"loopback_bandwidth_bytes_per_second", "Payload rate from the port to itself. Says nothing of the cable."},
+    kLoopbackPass{"loopback_pass", "1 if the last loopback probe passed. Says nothing of the cable."},
+
+    kProbes{"probes_total", "Probes that the port has initiated and run."},
+    kProbeFailures{"probe_failures_total", "Probes that failed, confirmed or not."},
+    kProbesSkipped{"probes_skipped_total", "Probes, or their timed transfers, that were skipped or void."},
+    kProbeBytes{"probe_bytes_total", "Payload of the timed transfers that the port has initiated."},
+    kProbeSeconds{"probe_seconds_total", "Time for which the port has carried timed transfers, in either role."},
+
+    kHostFault{"host_fault", "1 while every rail of this node is slow."},
+    kBuildInfo{"build_info", "The exporter's version."},
+    kNodeInfo{"node_info", "This node's name, as its peers' series have it."},
+    kPorts{"ports", "RDMA ports that are watched."},
+    kNoPorts{"no_ports_info", "Why no port is watched."},
+    kPeers{"peers", "Other members of the cluster. 0 if the list does not have this node."},
+    kPaused{"paused", "1 while probing to and from this node is paused."},
+    kReloadOk{"config_last_reload_successful", "0 while the configuration on disk is bad and the old one runs."},
+    kClockOffset{"clock_offset_seconds", "This node's clock less the median of its last peers' clocks."},
+    kListDiffers{"peer_list_differs", "1 if most of the last peers have another list of members."},
+    kSysfsErrors{"sysfs_read_errors_total", "Failed reads of sysfs files that exist."},
+    kLastScan{"last_scan_timestamp_seconds", "When the ports were last read."};
+// clang-format on
+
+}  // namespace fabricprobe::metric

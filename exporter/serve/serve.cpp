@@ -1,0 +1,190 @@
+#include "exporter/serve/serve.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "exporter/report/documents.hpp"
+#include "exporter/serve/reloader.hpp"
+#include "exporter/serve/routes.hpp"
+#include "exporter/session/station.hpp"
+
+#include <asio/signal_set.hpp>
+
+namespace fabricprobe {
+namespace {
+
+constexpr Duration kFilePollInterval = 1s;
+constexpr Duration kInterfacePollInterval = 10s;
+// The wall clock can step, so even a long sleep is cut into pieces.
+constexpr Duration kLongestSleep = 1s;
+
+void set_log_level(LogLevel level) {
+  constexpr EnumMap<LogLevel, spdlog::level::level_enum> kLevels{
+      {spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err}};
+  spdlog::set_level(kLevels[level]);
+}
+
+class Exporter {
+ public:
+  Exporter(asio::io_context& loop, Reloader& reloader, const Config& config)
+      : reloader_(reloader),
+        state_dir_(config.state_dir),
+        sysfs_root_(config.sysfs_root),
+        web_port_(config.web_listen.port),
+        station_(loop, config.sysfs_root),
+        hang_up_(loop),
+        signals_(loop, SIGTERM, SIGINT, SIGHUP) {}
+
+  Result<void> start(const Setup& setup) {
+    auto web = serve_http(station_.loop, setup.config.web_listen, [this](const HttpRequest& request) {
+      return route(request, overview(), exported_);
+    });
+    if (!web) return pass_on(web);
+    web_ = std::move(*web);
+    if (auto applied = apply(setup); !applied) return applied;
+    apply(read_pause(state_dir_));
+    spdlog::info("fabricprobe {} is serving on port {}", version(), web_port_);
+
+    detach(station_.loop, station_.hardware.watch([this] { after_scan(); }));
+    detach(station_.loop, watch_files());
+    detach(station_.loop, take_signals());
+    return {};
+  }
+
+ private:
+  Result<void> apply(const Setup& setup) {
+    set_log_level(setup.config.log_level);
+    if (auto configured = station_.configure(setup); !configured) return configured;
+    spdlog::info("this node is {}, in a list of {}", setup.seat.name, setup.seat.cluster->members().size());
+    for (const auto& warning : setup.warnings()) spdlog::warn("{}", warning);
+    return {};
+  }
+
+  void apply(const Result<std::optional<Pause>>& stored) {
+    // A pause that cannot be read may well be meant to hold.
+    pause_ = stored ? *stored : Pause{std::chrono::system_clock::now() + 1h, stored.error()};
+    if (pause_ && pause_->until <= std::chrono::system_clock::now()) pause_.reset();
+    if (pause_.has_value() == station_.node.paused()) return;
+    station_.node.set_paused(pause_.has_value());
+    spdlog::info("probing is {}", pause_ ? "paused: " + pause_->reason : "resumed");
+  }
+
+  void after_scan() {
+    if (const auto why = station_.hardware.inventory().why_no_ports(sysfs_root_);
+        std::exchange(why_no_ports_, why) != why && !why.empty()) {
+      spdlog::warn("no ports to watch: {}", why);
+    }
+    if (std::exchange(started_, true)) return announce_faults();
+    const auto stored = read_faults(state_dir_, Now());
+    if (!stored) spdlog::warn("{}", stored.error());
+    station_.node.restore(stored.value_or(std::vector<Fault>()), Clock::now());
+    detach(station_.loop, run_tasks());
+  }
+
+  Async<> run_tasks() {
+    auto& node = station_.node;
+    while (true) {
+      const Now now;
+      for (auto& task : node.due(now.steady, now.wall)) detach(station_.loop, run_task(std::move(task)));
+      announce_faults();
+      co_await station_.activity.wait(now.steady +
+                                      std::min(node.time_to_next(now.steady, now.wall), kLongestSleep));
+    }
+  }
+
+  Async<> run_task(Task task) {
+    const auto results = co_await station_.perform(task);
+    station_.node.task_done(task, results, Clock::now());
+    station_.activity.raise();
+  }
+
+  void announce_faults() {
+    for (const auto& [raised, fault] : station_.node.take_events()) {
+      spdlog::log(raised ? spdlog::level::warn : spdlog::level::info, "fault {}: {}",
+                  raised ? "raised" : "cleared", dump(fault_document(fault, Now())));
+      unsaved_ |= !fault.of_link();
+    }
+    if (unsaved_ && !std::exchange(saving_, true)) detach(station_.loop, save_faults());
+  }
+
+  Async<> save_faults() {
+    while (std::exchange(unsaved_, false)) {
+      const auto pending = station_.workers.run(
+          [dir = state_dir_, faults = station_.node.faults()] { return write_faults(dir, faults, Now()); });
+      const auto saved = co_await pending.get();
+      if (!*saved) spdlog::warn("{}; a restart will forget the standing faults", saved->error());
+    }
+    saving_ = false;
+  }
+
+  Async<> watch_files() {
+    auto interfaces_due = Clock::now() + kInterfacePollInterval;
+    while (true) {
+      const bool forced = co_await hang_up_.wait(Clock::now() + kFilePollInterval);
+      const auto pending = station_.workers.run(
+          [this, forced] { return std::pair(read_pause(state_dir_), reloader_.poll(forced, Clock::now())); });
+      const auto found = co_await pending.get();
+      apply(found->first);
+      if (const auto& setup = found->second) {
+        const auto applied = setup->and_then([this](const Setup& loaded) { return apply(loaded); });
+        reload_error_ = applied ? "" : applied.error();
+        if (!applied) spdlog::error("the old configuration keeps running: {}", reload_error_);
+      }
+      if (Clock::now() < interfaces_due) continue;
+      interfaces_due = Clock::now() + kInterfacePollInterval;
+      station_.refresh_interfaces();
+    }
+  }
+
+  Async<> take_signals() {
+    while (co_await signals_.async_wait(asio::use_awaitable) == SIGHUP) hang_up_.raise();
+    spdlog::info("stopping");
+    announce_faults();
+    for (const auto limit = Clock::now() + 1s; saving_ && Clock::now() < limit;) co_await sleep_for(10ms);
+    // A worker may be blocked in a driver for seconds. The kernel destroys the QPs, and peers see a hang-up.
+    std::quick_exit(0);
+  }
+
+  Overview overview() const {
+    const auto peers_ahead = station_.clock_offsets.median();
+    return {.node = station_.node,
+            .why_no_ports = why_no_ports_,
+            .pause = pause_,
+            .reload_error = reload_error_,
+            .clock_offset = peers_ahead ? std::optional(-*peers_ahead) : std::nullopt,
+            .list_differs = station_.list_differences.median() == 1,
+            .sysfs_errors = station_.hardware.read_errors(),
+            .last_scan = station_.hardware.last_scan(),
+            .web_port = web_port_};
+  }
+
+  Reloader& reloader_;
+  const std::filesystem::path state_dir_;
+  const std::filesystem::path sysfs_root_;
+  const uint16_t web_port_;
+  Station station_;
+  Signal hang_up_;
+  asio::signal_set signals_;
+  std::shared_ptr<void> web_;
+  ExportedLinks exported_;
+
+  bool started_ = false;
+  bool unsaved_ = false;
+  bool saving_ = false;
+  std::optional<Pause> pause_;
+  std::string why_no_ports_;
+  std::string reload_error_;
+};
+
+}  // namespace
+
+Result<void> serve(const ConfigSource& source) {
+  asio::io_context loop(1);
+  Reloader reloader(source);
+  std::optional<Exporter> exporter;
+  const auto started = reloader.start().and_then(
+      [&](const Setup& setup) { return exporter.emplace(loop, reloader, setup.config).start(setup); });
+  if (started) loop.run();
+  return started;
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,107 @@
+#include "exporter/session/endpoint_set.hpp"
+
+#include "probe/verbs/device.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// Two QPs' worth of packets both ways, each sent up to four times, and the messages that set them up.
+constexpr uint64_t kLightProbeBytes = 96 * kKiB;
+
+}  // namespace
+
+template <typename Value>
+std::vector<EndpointSet::Pending<Value>> EndpointSet::start(auto job_for) {
+  std::vector<Pending<Value>> pending;
+  for (size_t i = 0; i < ends.size(); ++i) {
+    if (!ends[i].problem) pending.push_back({i, station_.workers.run(job_for(ends[i]), ends[i].numa_node)});
+  }
+  return pending;
+}
+
+template <typename Value, typename Take>
+Async<> EndpointSet::collect(std::vector<Pending<Value>> pending, Time limit, Take take) {
+  for (const auto& job : pending) {
+    auto& end = ends[job.index];
+    auto value = co_await job.future.get(limit);
+    if (!value) {
+      end.problem = Problem{Reason::local_setup,
+                            fmt::format("a verbs call on {} hangs; see dmesg", to_string(end.port))};
+    } else if (!*value) {
+      end.problem = value->error();
+    } else if constexpr (!std::is_void_v<Value>) {
+      take(end, std::move(**value));
+    }
+  }
+}
+
+Async<> EndpointSet::open() {
+  for (auto& end : ends) {
+    auto* port = station_.node.port(end.port);
+    const auto device = station_.hardware.device(end.port);
+    if (port == nullptr || !device) {
+      end.problem = Problem{Reason::not_active, fmt::format("{} is not there", to_string(end.port))};
+      continue;
+    }
+    end.numa_node = device->options().numa_node;
+    if (!end.spec.transfer) port->traffic.excuse(kLightProbeBytes, Clock::now());
+  }
+  auto pending = start<std::shared_ptr<Endpoint>>([this](const End& end) {
+    return [device = station_.hardware.device(end.port),
+            options = EndpointOptions{role_, end.spec, station_.node.port(end.port)->settings.gid}] {
+      return open_endpoint(device, options);
+    };
+  });
+  return collect(std::move(pending), Clock::now() + kVerbsPatience,
+                 [](End& end, std::shared_ptr<Endpoint> endpoint) {
+                   end.address = endpoint->address();
+                   end.endpoint = std::move(endpoint);
+                 });
+}
+
+Async<> EndpointSet::connect() {
+  auto pending = start<void>([](const End& end) {
+    return [endpoint = end.endpoint, remote = end.remote] { return endpoint->connect(remote); };
+  });
+  return collect(std::move(pending), Clock::now() + kVerbsPatience, nullptr);
+}
+
+void EndpointSet::begin_run(Time start_at) {
+  run_limit_ = start_at + kVerbsPatience;
+  for (const auto& end : ends) {
+    if (end.spec.transfer && !end.problem)
+      run_limit_ = std::max(run_limit_, start_at + end.spec.transfer->deadline + kVerbsPatience);
+  }
+  running_ = start<Measurement>([start_at](const End& end) {
+    return [endpoint = end.endpoint, start_at] { return Attempt<Measurement>(endpoint->run(start_at)); };
+  });
+}
+
+Async<> EndpointSet::end_run() {
+  return collect(std::exchange(running_, {}), run_limit_,
+                 [](End& end, Measurement measured) { end.measured = std::move(measured); });
+}
+
+void EndpointSet::cancel() {
+  for (const auto& end : ends) {
+    if (end.endpoint) end.endpoint->cancel();
+  }
+}
+
+Async<> EndpointSet::close(bool verify) {
+  cancel();
+  co_await end_run();
+  std::vector<Pending<void>> pending;
+  for (size_t i = 0; i < ends.size(); ++i) {
+    auto& end = ends[i];
+    if (!end.endpoint) continue;
+    // The job holds the last reference, so the QPs are destroyed on its thread.
+    auto job = [endpoint = std::move(end.endpoint), verify = verify && !end.problem] {
+      return verify ? endpoint->verify() : Attempt<void>();
+    };
+    pending.push_back({i, station_.workers.run(std::move(job), end.numa_node)});
+  }
+  co_await collect(std::move(pending), Clock::now() + kVerbsPatience, nullptr);
+}
+
+}  // namespace fabricprobe

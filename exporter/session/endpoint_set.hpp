@@ -1,0 +1,56 @@
+#pragma once
+
+#include "exporter/session/station.hpp"
+
+namespace fabricprobe {
+
+// For any one verbs call. Connecting over a dead link takes a second for each QP.
+constexpr Duration kVerbsPatience = 4s;
+
+// This node's ends of the probes that one meeting runs together. Each step runs on all of them in parallel,
+// off the loop and under a time limit, and passes over those that have a problem.
+class EndpointSet {
+ public:
+  struct End {
+    PortId port;
+    ProbeSpec spec;
+    std::optional<Problem> problem;
+    EndpointAddress address;
+    EndpointAddress remote;
+    Measurement measured;
+    std::shared_ptr<Endpoint> endpoint;
+    std::optional<int> numa_node;
+  };
+
+  EndpointSet(Station& station, Role role) : station_(station), role_(role) {}
+
+  std::vector<End> ends;
+
+  Async<> open();
+  Async<> connect();
+  // Must be followed by end_run().
+  void begin_run(Time start_at);
+  Async<> end_run();
+  void cancel();
+  // Leaves in each end's `problem` what was wrong with the bytes, if asked to verify them.
+  Async<> close(bool verify);
+
+ private:
+  template <typename Value>
+  struct Pending {
+    size_t index;
+    Future<Attempt<Value>> future;
+  };
+
+  template <typename Value>
+  std::vector<Pending<Value>> start(auto job_for);
+  template <typename Value, typename Take>
+  Async<> collect(std::vector<Pending<Value>> pending, Time limit, Take take);
+
+  Station& station_;
+  Role role_;
+  std::vector<Pending<Measurement>> running_;
+  Time run_limit_;
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,210 @@
+#include "exporter/session/initiator.hpp"
+
+#include "exporter/session/endpoint_set.hpp"
+#include "exporter/session/reservation.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// The responder's own limit for a step, and time for its answer to travel.
+constexpr Duration kAnswerPatience = kVerbsPatience + 2s;
+
+class Initiator {
+ public:
+  Initiator(Station& station, const Task& task, Channel& channel, std::vector<Leg> legs)
+      : station_(station),
+        task_(task),
+        channel_(channel),
+        legs_(std::move(legs)),
+        told_(legs_.size()),
+        set_(station, Role::initiator) {}
+
+  Async<std::vector<ProbeResult>> run() {
+    try {
+      co_await light_probes();
+      co_await report();
+      for (auto& leg : legs_) {
+        if (leg.finished()) continue;
+        co_await timed_transfer(leg);
+        reservation_.reset();
+        co_await report();
+      }
+    } catch (const ChannelError& failed) {
+      // A probe may have failed only because the peer's exporter died under it. No verdict stands unless
+      // the peer was still there afterwards.
+      for (auto& leg : legs_) {
+        if (!leg.finished()) leg.stop(failed.problem, Role::responder);
+      }
+    }
+    co_await set_.close(false);
+    reservation_.reset();
+    take_new_results();
+
+    std::vector<ProbeResult> results;
+    results.reserve(legs_.size());
+    for (const auto& leg : legs_) results.push_back(leg.result());
+    co_return results;
+  }
+
+ private:
+  Async<> light_probes() {
+    std::vector<Leg*> legs;
+    for (auto& leg : legs_) {
+      if (leg.finished()) continue;
+      legs.push_back(&leg);
+      set_.ends.push_back({.port = leg.port(Role::initiator), .spec = leg.spec()});
+    }
+    if (legs.empty()) co_return;
+    co_await connect_and_run(legs);
+    const Message finish = Finish();
+    co_await channel_.send(finish);
+    co_await set_.close(false);
+    co_await channel_.expect<Finished>(kAnswerPatience);
+    for (size_t i = 0; i < legs.size(); ++i) {
+      if (!stopped_in_setup(*legs[i], i)) legs[i]->light_done(set_.ends[i].measured);
+    }
+  }
+
+  Async<> timed_transfer(Leg& leg) {
+    auto spec = leg.spec();
+    spec.transfer->seed = station_.random.next();
+    reservation_.emplace(station_);
+    if (!co_await take_leases(leg)) co_return;
+    if (auto refusal =
+            co_await reservation_->admit(leg.port(Role::initiator), task_.purpose, *spec.transfer)) {
+      leg.stop(std::move(*refusal), Role::initiator);
+      co_return co_await release_peer();
+    }
+    set_.ends = {{.port = leg.port(Role::initiator), .spec = std::move(spec)}};
+    const std::vector<Leg*> legs(1, &leg);
+    co_await connect_and_run(legs);
+
+    const auto& end = set_.ends.front();
+    const bool ran = !end.problem;
+    const Finish outcome{end.measured.complete, ran && leg.falls_short(end.measured), end.measured.wire_time};
+    const Message finish = outcome;
+    co_await channel_.send(finish);
+    co_await set_.close(outcome.complete);
+    EnumMap<Role, Aftermath> aftermath;
+    aftermath[Role::initiator] = co_await reservation_->finish(outcome);
+    aftermath[Role::initiator].problem = end.problem;
+    auto finished = co_await channel_.expect<Finished>(kAnswerPatience);
+    aftermath[Role::responder] = std::move(finished.aftermath);
+    if (ran || !stopped_in_setup(leg, 0)) leg.transfer_done(end.measured, aftermath);
+  }
+
+  Async<bool> take_leases(Leg& leg) {
+    const auto group = station_.random.next();
+    const bool own_first = leases_first(task_.initiator, task_.responder);
+    bool own = true;
+    if (own_first) own = co_await reservation_->take_lease(group);
+    Reserved peers;
+    if (own) {
+      const Message reserve = Reserve{group};
+      co_await channel_.send(reserve);
+      peers = co_await channel_.expect<Reserved>(Lease::kPatience + kAnswerPatience);
+    }
+    if (peers.granted && !own_first) {
+      own = co_await reservation_->take_lease(group);
+      if (!own) co_await release_peer();
+    }
+    if (!own || !peers.granted)
+      leg.stop({Reason::lease, "other transfers were ahead"}, own ? Role::responder : Role::initiator);
+    co_return !leg.finished();
+  }
+
+  Async<> release_peer() { return channel_.send(Release()); }
+
+  // Both ends connect at the same time, since over a dead link each waits a second.
+  Async<> connect_and_run(const std::vector<Leg*>& legs) {
+    co_await set_.open();
+    Open open{.purpose = task_.purpose};
+    std::vector<size_t> offered;
+    for (size_t i = 0; i < legs.size(); ++i) {
+      if (set_.ends[i].problem) continue;
+      offered.push_back(i);
+      open.offers.push_back({legs[i]->port(Role::responder), set_.ends[i].spec, set_.ends[i].address});
+    }
+    at_fault_.assign(legs.size(), Role::initiator);
+    const auto peer_failed = [&](size_t i, const Problem& problem) {
+      // Trouble of the peer's own explains whatever this end then met.
+      if (set_.ends[i].problem && !is_skip(problem.reason)) return;
+      set_.ends[i].problem = problem;
+      at_fault_[i] = Role::responder;
+    };
+    const Message message = std::move(open);
+    co_await channel_.send(message);
+    const auto opened = co_await channel_.expect<Opened>(kAnswerPatience);
+    check_count(opened.addresses.size(), offered.size());
+    for (size_t k = 0; k < offered.size(); ++k) {
+      if (const auto& address = opened.addresses[k]) {
+        set_.ends[offered[k]].remote = *address;
+      } else {
+        peer_failed(offered[k], address.error());
+      }
+    }
+    co_await set_.connect();
+    const auto connected = co_await channel_.expect<Connected>(kAnswerPatience);
+    check_count(connected.problems.size(), offered.size());
+    for (size_t k = 0; k < offered.size(); ++k) {
+      if (connected.problems[k]) peer_failed(offered[k], *connected.problems[k]);
+    }
+    set_.begin_run(Clock::now());
+    co_await set_.end_run();
+  }
+
+  static void check_count(size_t answers, size_t questions) {
+    if (answers != questions)
+      throw ChannelError({Reason::version_mismatch, "the peer answered for other probes"});
+  }
+
+  bool stopped_in_setup(Leg& leg, size_t index) {
+    const auto& problem = set_.ends[index].problem;
+    if (problem) leg.stop(*problem, at_fault_[index]);
+    return problem.has_value();
+  }
+
+  std::vector<ProbeResult> take_new_results() {
+    std::vector<ProbeResult> results;
+    for (size_t i = 0; i < legs_.size(); ++i) {
+      if (!legs_[i].finished() || told_[i]) continue;
+      told_[i] = true;
+      station_.observe(results.emplace_back(legs_[i].result()), Role::initiator);
+    }
+    return results;
+  }
+
+  Async<> report() {
+    const Message message = Report{take_new_results()};
+    if (!std::get<Report>(message).results.empty()) co_await channel_.send(message);
+  }
+
+  Station& station_;
+  const Task& task_;
+  Channel& channel_;
+  std::vector<Leg> legs_;
+  std::vector<bool> told_;
+  std::optional<Reservation> reservation_;
+  EndpointSet set_;
+  std::vector<Role> at_fault_;  // for each end that has a problem
+};
+
+}  // namespace
+
+Async<std::vector<ProbeResult>> initiate(Station& station, Task task) {
+  auto& node = station.node;
+  Attempt<Call> call = tl::unexpected(Problem{Reason::paused});
+  if (node.ports().empty()) co_return std::vector<ProbeResult>();
+  if (!node.paused()) call = co_await station.call(task.responder);
+  if (!call) {
+    auto results = missed_meeting(task, node.view(Clock::now()), call.error());
+    for (const auto& result : results) station.observe(result, Role::initiator);
+    co_return results;
+  }
+  const auto now = Clock::now();
+  Initiator initiator(station, task, *call->channel,
+                      plan_meeting(task, node.meeting_rules(now), node.view(now), call->hello.node));
+  co_return co_await initiator.run();
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,69 @@
+#include "exporter/session/reservation.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr Duration kJobWatch = 60ms;
+// What a halted transfer can still have in the fabric's queues.
+constexpr uint64_t kStragglerBytes = 2 * kMiB;
+
+bool congestion_rose(const Counters& before, const Counters& after) {
+  constexpr std::array kSignals{Counter::transmit_wait, Counter::congestion_notifications,
+                                Counter::ecn_marks};
+  return std::ranges::any_of(kSignals, [&](Counter signal) {
+    return before[signal] && after[signal] && after[signal]->value > before[signal]->value;
+  });
+}
+
+// Ends the time in which the port's traffic is not judged, as early as its counters allow.
+Async<> settle(Hardware& hardware, PortId port) {
+  co_await sleep_for(TrafficWatch::kSettleTime);
+  co_await hardware.sample(port, false);
+}
+
+}  // namespace
+
+Reservation::~Reservation() {
+  if (admitted_)
+    station_.node.transfer_ended(admitted_->port, admitted_->purpose, admitted_->plan.deadline, Clock::now());
+  if (ticket_) station_.node.lease().release(*ticket_);
+}
+
+Async<bool> Reservation::take_lease(uint64_t group) {
+  const Future<bool> granted(station_.loop);
+  ticket_ = station_.node.lease().claim(group, [granted] { granted.set(true); });
+  const auto held = co_await granted.get(Clock::now() + Lease::kPatience);
+  co_return held.has_value();
+}
+
+Async<std::optional<Problem>> Reservation::admit(PortId port, Purpose purpose, TransferPlan plan) {
+  if (!co_await station_.hardware.sample(port, false)) co_return Problem{Reason::traffic_unknown};
+  auto refusal = station_.node.admit(port, purpose, plan.deadline, Clock::now());
+  if (!refusal) admitted_ = Admitted{port, purpose, plan, Clock::now(), station_.node.port(port)->counters};
+  co_return refusal;
+}
+
+Async<Aftermath> Reservation::finish(Finish outcome) {
+  Aftermath aftermath;
+  if (!admitted_) co_return aftermath;
+  const auto transfer = *std::exchange(admitted_, std::nullopt);
+  auto& node = station_.node;
+  node.transfer_ended(transfer.port, transfer.purpose, std::min(outcome.wire_time, transfer.plan.deadline),
+                      Clock::now());
+  if (!outcome.falls_short) {
+    detach(station_.loop, settle(station_.hardware, transfer.port));
+    co_return aftermath;
+  }
+  co_await settle(station_.hardware, transfer.port);
+  if (auto* port = node.port(transfer.port); port != nullptr && !outcome.complete)
+    port->traffic.excuse(kStragglerBytes, Clock::now());
+  co_await sleep_for(kJobWatch);
+  co_await station_.hardware.sample(transfer.port, true);
+  if (const auto* port = node.port(transfer.port)) {
+    aftermath.job_started = node.settings().probe.quiet_period > 0s && port->traffic.used_since(transfer.at);
+    aftermath.congested = congestion_rose(transfer.counters, port->counters);
+  }
+  co_return aftermath;
+}
+
+}  // namespace fabricprobe

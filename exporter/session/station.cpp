@@ -1,0 +1,119 @@
+#include "exporter/session/station.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <random>
+
+#include "exporter/session/initiator.hpp"
+#include "exporter/session/responder.hpp"
+
+namespace fabricprobe {
+namespace {
+
+uint64_t fresh_seed() {
+  std::random_device source;
+  return uint64_t{source()} << 32 | source();
+}
+
+}  // namespace
+
+Station::Station(asio::io_context& event_loop, const std::filesystem::path& sysfs_root)
+    : loop(event_loop),
+      workers(loop),
+      node(fresh_seed()),
+      hardware(loop, workers, node, sysfs_root),
+      random(fresh_seed()),
+      activity(loop),
+      dialer_(loop, workers),
+      listener_(loop, [this](Channel& channel) { return respond(*this, channel); }) {}
+
+Result<void> Station::configure(const Setup& setup, std::optional<uint16_t> port) {
+  // Without a cluster key only this node's own loopback probes call, with a key that nobody else has.
+  const bool alone = setup.keys.empty();
+  const auto address =
+      alone ? ListenAddress{"127.0.0.1", 0} : ListenAddress{"", port.value_or(setup.config.control_port)};
+  if (address != listening_) {
+    const auto bound = listener_.listen(address);
+    if (!bound) return pass_on(bound);
+    listening_ = address;
+    control_port_ = *bound;
+  }
+  const auto keys = alone ? std::vector{own_key_} : setup.keys;
+  listener_.set_keys(keys);
+  dialer_.configure({control_port_, keys, setup.config.control_interfaces});
+
+  const auto& members = setup.seat.cluster->members();
+  const auto gone = [&](const std::string& peer) { return !members.find(peer); };
+  dialer_.keep_only(members);
+  clock_offsets.forget_if(gone);
+  list_differences = {};
+  node.configure(setup.node_settings(), Clock::now());
+  hardware.rescan_soon();
+  refresh_interfaces();
+  activity.raise();
+  return {};
+}
+
+void Station::refresh_interfaces() { dialer_.set_interfaces(list_interfaces()); }
+
+Hello Station::greeting(const std::string& to) {
+  return {to, node.view(Clock::now()), std::chrono::system_clock::now(),
+          node.settings().seat.cluster->members().digest(), dialer_.own_addresses()};
+}
+
+void Station::greeted_by(const Hello& hello) {
+  const auto& members = node.settings().seat.cluster->members();
+  node.met(hello.node, Clock::now());
+  if (!members.find(hello.node.name)) return;
+  dialer_.learn(hello);
+  list_differences.add(hello.node.name, hello.members_digest != members.digest());
+}
+
+Async<Attempt<Call>> Station::call(std::string peer) {
+  const bool to_self = peer == node.settings().seat.name;
+  auto dialing = to_self ? dialer_.dial_host("127.0.0.1", greeting(peer)) : dialer_.dial(greeting(peer));
+  auto call = co_await std::move(dialing);
+  if (call) {
+    greeted_by(call->hello);
+    if (!to_self) clock_offsets.add(peer, call->clock_offset);
+  } else if (Clock::now() >= next_complaint_) {
+    // In a large cluster some peer is always away.
+    next_complaint_ = Clock::now() + 1min;
+    spdlog::warn("cannot reach the exporter on {}: {}", peer, call.error().detail);
+  }
+  co_return call;
+}
+
+void Station::observe(const ProbeResult& result, Role role) {
+  node.observe(result, role, Clock::now());
+  activity.raise();
+  if (role != Role::initiator || !spdlog::should_log(spdlog::level::debug)) return;
+  const auto& [mine, theirs] = result.ends.items;
+  spdlog::debug(
+      "{} {} {} to {} {} label {}: {} {} {}", name_of(result.purpose),
+      result.transfer ? name_of(result.transfer->operation) : "light", to_string(mine.port), theirs.node,
+      to_string(theirs.port), result.flow_label, result.problem ? name_of(result.problem->reason) : "pass",
+      result.bandwidth ? to_string(*result.bandwidth) : "", result.problem ? result.problem->detail : "");
+}
+
+Async<std::vector<ProbeResult>> Station::perform(Task task) {
+  if (task.initiator == node.settings().seat.name) return initiate(*this, std::move(task));
+  return delegate(std::move(task));
+}
+
+Async<std::vector<ProbeResult>> Station::delegate(Task task) {
+  std::vector<ProbeResult> results;
+  const auto reached = co_await call(task.initiator);
+  if (!reached) co_return results;
+  try {
+    const Message request = Measure{std::move(task)};
+    co_await reached->channel->send(request);
+    auto report = co_await reached->channel->expect<Report>(kTaskPatience);
+    results = std::move(report.results);
+  } catch (const ChannelError& failed) {
+    spdlog::debug("{} did not measure as asked: {}", reached->hello.node.name, failed.what());
+  }
+  co_return results;
+}
+
+}  // namespace fabricprobe

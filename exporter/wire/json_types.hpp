@@ -1,0 +1,114 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "exporter/diagnosis/fault.hpp"
+#include "probe/base/text.hpp"
+
+// How the types that both messages and state files hold look in JSON. Reading throws on a value that is
+// out of range, and takes the default for one that is absent.
+
+namespace fabricprobe {
+
+using Json = nlohmann::json;
+
+inline void require(bool holds, const char* what) {
+  if (!holds) throw std::out_of_range(what);
+}
+
+// Parses text that is not trusted: strings come out printable and short.
+Json parse_untrusted(std::string_view text);
+
+template <typename T>
+void write_field(Json& json, const char* name, const T& value) {
+  if (Json field = value; !field.is_null()) json[name] = std::move(field);
+}
+
+template <typename T>
+void read_field(const Json& json, const char* name, T& value) {
+  if (const auto field = json.find(name); field != json.end()) field->get_to(value);
+}
+
+// Checks what single fields cannot. Overloaded for the types that have such limits.
+template <typename T>
+void validate(const T&) {}
+
+}  // namespace fabricprobe
+
+#define FABRICPROBE_WRITE_FIELD(field) write_field(json, #field, value.field);
+#define FABRICPROBE_READ_FIELD(field) read_field(json, #field, value.field);
+#define FABRICPROBE_JSON(Type, ...)                                                        \
+  inline void to_json(Json& json, const Type& value) {                                     \
+    json = Json::object();                                                                 \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(FABRICPROBE_WRITE_FIELD, __VA_ARGS__))        \
+  }                                                                                        \
+  inline void from_json(const Json& json, Type& value) { /* NOLINT(*-macro-parentheses) */ \
+    require(json.is_object(), #Type);                                                      \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(FABRICPROBE_READ_FIELD, __VA_ARGS__))         \
+    validate(value);                                                                       \
+  }
+
+namespace nlohmann {
+
+template <fabricprobe::NamedEnum E>
+struct adl_serializer<E> {
+  static void to_json(json& out, E value) { out = fabricprobe::name_of(value); }
+  static void from_json(const json& in, E& value) {
+    const auto found = fabricprobe::from_name<E>(in.get_ref<const std::string&>());
+    fabricprobe::require(found.has_value(), "unknown name");
+    value = *found;
+  }
+};
+
+template <typename T>
+struct adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
+  static void from_json(const json& in, std::optional<T>& value) {
+    value.reset();
+    if (!in.is_null()) in.get_to(value.emplace());
+  }
+};
+
+template <>
+struct adl_serializer<fabricprobe::Duration> {
+  static void to_json(json& out, fabricprobe::Duration value) { out = value.count(); }
+  static void from_json(const json& in, fabricprobe::Duration& value) {
+    value = fabricprobe::Duration(in.get<int64_t>());
+    fabricprobe::require(value.count() >= 0 && value <= std::chrono::days(1), "duration");
+  }
+};
+
+template <>
+struct adl_serializer<fabricprobe::WallTime> {
+  static void to_json(json& out, fabricprobe::WallTime value) { out = value.time_since_epoch().count(); }
+  static void from_json(const json& in, fabricprobe::WallTime& value) {
+    value = fabricprobe::WallTime(fabricprobe::Duration(in.get<int64_t>()));
+    fabricprobe::require(
+        value >= fabricprobe::WallTime() && value.time_since_epoch() < std::chrono::years(250), "time");
+  }
+};
+
+}  // namespace nlohmann
+
+namespace fabricprobe {
+
+inline void to_json(Json& json, Rate rate) { json = rate.bytes_per_second; }
+inline void from_json(const Json& json, Rate& rate) {
+  json.get_to(rate.bytes_per_second);
+  require(rate.bytes_per_second >= 1 && rate <= Rate::gigabits(1e6), "rate");
+}
+
+template <typename E, typename T>
+void to_json(Json& json, const EnumMap<E, T>& map) {
+  json = map.items;
+}
+template <typename E, typename T>
+void from_json(const Json& json, EnumMap<E, T>& map) {
+  json.get_to(map.items);
+}
+
+FABRICPROBE_JSON(PortId, device, number)
+FABRICPROBE_JSON(TransferKind, operation, memory)
+
+}  // namespace fabricprobe

@@ -1,0 +1,131 @@
+#include "exporter/wire/messages.hpp"
+
+#include "exporter/wire/json_types.hpp"
+
+namespace fabricprobe {
+
+inline void validate(const Capacity& capacity) {
+  require(capacity.mtu >= 256 && capacity.mtu <= 4096 && capacity.header_bytes >= 0 &&
+              capacity.header_bytes < 256,
+          "MTU");
+  require(std::min(capacity.data_rate, capacity.pcie.value_or(capacity.data_rate)) >= Rate::megabits(0.5),
+          "rate");
+}
+inline void validate(const PortView& port) {
+  require(port.bond_members >= 1 && port.bond_members <= 64 && port.pkeys.size() <= 128, "port");
+  require(!port.occupied || is_skip(*port.occupied), "reason");
+}
+inline void validate(const NodeView& node) { require(node.ports.size() <= kMaxPorts, "ports"); }
+inline void validate(const Hello& hello) { require(hello.addresses.size() <= kMaxPorts, "addresses"); }
+inline void validate(const Open& open) { require(open.offers.size() <= kMaxPorts, "probes"); }
+inline void validate(const Task& task) {
+  require(task.ports.size() <= kMaxPorts && task.flow_label <= kMaxFlowLabel, "task");
+}
+inline void validate(const ProbeResult& result) {
+  require(!result.failed() || is_probe_failure(result.problem->reason), "reason");
+  require(!result.passed() || (result.reached && (!result.transfer || (result.bandwidth && result.expected))),
+          "result");
+}
+
+// The 16 bytes as text: shorter, and easier on the eye of whoever debugs a fabric.
+inline void to_json(Json& json, const Gid& gid) { json = {gid.type, to_string(gid.address)}; }
+inline void from_json(const Json& json, Gid& gid) {
+  const auto address = parse_address(json.at(1).get<std::string>());
+  require(address.has_value(), "GID");
+  gid = {.address = *address, .type = json.at(0).get<GidType>()};
+}
+
+FABRICPROBE_JSON(Problem, reason, detail)
+FABRICPROBE_JSON(PortHealth, standings, recent_failures)
+FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie)
+FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
+                 model, rate, mtu, capacity, unusable, occupied, health)
+FABRICPROBE_JSON(NodeView, name, label, paused, ports)
+FABRICPROBE_JSON(Path, flow_labels, traffic_class, service_level, pkey)
+FABRICPROBE_JSON(TransferPlan, operation, memory, message_bytes, warm_up_messages, messages, queue_depth,
+                 expected_time, deadline, ack_timeout, seed)
+FABRICPROBE_JSON(ProbeSpec, path, transfer)
+FABRICPROBE_JSON(PortAddress, link_layer, gid, lid, mtu, grh_required, reads_initiated, reads_served)
+FABRICPROBE_JSON(QueuePairAddress, number, first_psn)
+FABRICPROBE_JSON(EndpointAddress, port, queue_pairs, buffer, rkey)
+FABRICPROBE_JSON(Aftermath, problem, job_started, congested)
+FABRICPROBE_JSON(ProbeEnd, node, port, health)
+FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,
+                 partly_reached, light_direction, latency, bandwidth, expected, bytes)
+FABRICPROBE_JSON(Task, purpose, initiator, responder, ports, responder_port, rail_shift, transfer, flow_label)
+
+inline void to_json(Json& json, const Attempt<EndpointAddress>& attempt) {
+  json = attempt ? Json(*attempt) : Json{{"problem", attempt.error()}};
+}
+inline void from_json(const Json& json, Attempt<EndpointAddress>& attempt) {
+  attempt = json.get<EndpointAddress>();
+  if (json.contains("problem")) attempt = tl::unexpected(json["problem"].get<Problem>());
+}
+
+FABRICPROBE_JSON(Hello, to, node, time, members_digest, addresses)
+FABRICPROBE_JSON(Reserve, group)
+FABRICPROBE_JSON(Reserved, granted)
+FABRICPROBE_JSON(Offer, port, spec, address)
+FABRICPROBE_JSON(Open, purpose, offers)
+FABRICPROBE_JSON(Opened, addresses)
+FABRICPROBE_JSON(Connected, problems)
+FABRICPROBE_JSON(Finish, complete, falls_short, wire_time)
+FABRICPROBE_JSON(Finished, aftermath)
+FABRICPROBE_JSON(Report, results)
+FABRICPROBE_JSON(Measure, task)
+inline void to_json(Json& json, const Release&) { json = Json::object(); }
+inline void from_json(const Json&, Release&) {}
+
+namespace {
+
+constexpr auto kMessageNames = names("hello", "reserve", "reserved", "release", "open", "opened", "connected",
+                                     "finish", "finished", "report", "measure");
+static_assert(kMessageNames.size() == std::variant_size_v<Message>);
+
+template <size_t kIndex = 0>
+Message read_message(std::string_view type, const Json& body) {
+  if constexpr (kIndex == kMessageNames.size()) {
+    throw std::out_of_range("message type");
+  } else {
+    if (type != kMessageNames[kIndex]) return read_message<kIndex + 1>(type, body);
+    return body.get<std::variant_alternative_t<kIndex, Message>>();
+  }
+}
+
+}  // namespace
+
+Json parse_untrusted(std::string_view text) {
+  constexpr int kDeepest = 16;
+  constexpr size_t kLongestText = 400;
+  return Json::parse(text, [](int depth, Json::parse_event_t event, Json& value) {
+    require(depth <= kDeepest, "nesting");
+    if (event == Json::parse_event_t::value && value.is_string()) {
+      auto& string = value.get_ref<std::string&>();
+      string = printable(string, kLongestText);
+    }
+    // Out of an integer's range, converting one is undefined.
+    require(!value.is_number_float() || std::abs(value.get<double>()) < 1e15, "number");
+    return true;
+  });
+}
+
+std::string encode(const Message& message) {
+  Json json{{"version", kProtocolVersion}, {"type", kMessageNames[message.index()]}};
+  std::visit([&](const auto& body) { json["body"] = body; }, message);
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Attempt<Message> decode(std::string_view text) {
+  try {
+    const auto json = parse_untrusted(text);
+    if (const int version = json.at("version"); version != kProtocolVersion) {
+      return problem(Reason::version_mismatch, "the peer speaks protocol {}, and this node {}", version,
+                     kProtocolVersion);
+    }
+    return read_message(json.at("type").get<std::string>(), json.at("body"));
+  } catch (const std::exception& bad) {
+    return problem(Reason::version_mismatch, "bad message from the peer: {}", printable(bad.what()));
+  }
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "exporter/verdict/meeting.hpp"
+
+namespace fabricprobe {
+
+// Goes up with any change that an older node would misread. Fields that it can ignore need none.
+constexpr int kProtocolVersion = 1;
+constexpr size_t kMaxMessageSize = 256 * kKiB;
+constexpr size_t kMaxPorts = 128;
+
+// A meeting, with the responder's answers indented:
+//   Hello
+//       Hello
+//   Open (all light probes)
+//       Opened, Connected
+//   Finish
+//       Finished
+//   and for each timed transfer: Reserve, Reserved, then the same five, or Release
+//   Report, after each result
+// Instead of a meeting, Measure asks the other node to initiate one.
+
+struct Hello {
+  std::string to;  // every node may have the same bridge address, so the greeting says whom it is for
+  NodeView node;
+  WallTime time;
+  uint64_t members_digest = 0;
+  std::vector<std::string> addresses;
+};
+
+struct Reserve {
+  uint64_t group = 0;
+};
+struct Reserved {
+  bool granted = false;
+};
+struct Release {};
+
+struct Offer {
+  PortId port;
+  ProbeSpec spec;
+  EndpointAddress address;
+};
+struct Open {
+  Purpose purpose = Purpose::scheduled;
+  std::vector<Offer> offers;
+};
+struct Opened {
+  std::vector<Attempt<EndpointAddress>> addresses;
+};
+struct Connected {
+  std::vector<std::optional<Problem>> problems;
+};
+
+struct Finish {
+  bool complete = false;
+  bool falls_short = false;
+  Duration wire_time{};
+};
+struct Finished {
+  Aftermath aftermath;
+};
+
+struct Report {
+  std::vector<ProbeResult> results;
+};
+struct Measure {
+  Task task;
+};
+
+using Message = std::variant<Hello, Reserve, Reserved, Release, Open, Opened, Connected, Finish, Finished,
+                             Report, Measure>;
+
+std::string encode(const Message& message);
+// What comes out is safe to use: text is printable and short, and numbers are in range.
+Attempt<Message> decode(std::string_view text);
+
+}  // namespace fabricprobe
