@@ -22,14 +22,30 @@ std::string Inventory::why_no_ports(const std::filesystem::path& sysfs_root) con
                      (sysfs_root / "class/infiniband").string());
 }
 
-bool Scanner::ports_changed(Depth depth) {
-  bool changed = std::exchange(ids_, sysfs_->port_ids()) != ids_;
-  for (const auto& [port, left_out] : found_) {
-    if (left_out || changed) continue;
-    changed = depth == Depth::state ? sysfs_->status(port.id) != port.status
-                                    : sysfs_->outline(port.id) != outlines_[port.id];
+// Reading the tables can take long, and a change of state must not wait for that.
+bool Scanner::update_states() {
+  bool changed = false;
+  for (auto& report : inventory_->selected) {
+    const auto status = sysfs_->status(report.port.id);
+    changed |= std::exchange(report.port.status, status) != status;
   }
   return changed;
+}
+
+bool Scanner::details_changed() {
+  return std::ranges::any_of(outlines_, [this](const Port& port) { return sysfs_->outline(port.id) != port; });
+}
+
+void Scanner::find(const PortsConfig& config) {
+  found_ = find_ports(*sysfs_, config.select);
+  outlines_.clear();
+  for (const auto& [port, left_out] : found_) {
+    if (left_out) continue;
+    // From the same reading, so that a change just after it is not missed.
+    auto& outline = outlines_.emplace_back(port);
+    outline.gids.clear();
+    outline.pkeys.clear();
+  }
 }
 
 Attempt<std::shared_ptr<Device>> Scanner::device_for(const Port& port, const PortSettings& settings) const {
@@ -77,22 +93,15 @@ Scanner::Scan Scanner::scan(const PortsConfig& config, Depth depth, std::span<co
       depth = Depth::tables;
     }
   }
-  if (ports_changed(depth) || !inventory_ || depth == Depth::tables) {
-    depth = Depth::tables;
-    outlines_.clear();
-    found_ = find_ports(*sysfs_, config.select);
-    for (const auto& [port, left_out] : found_) {
-      if (left_out) continue;
-      // From the same reading, so that a change just after it is not missed.
-      auto& outline = outlines_[port.id] = port;
-      outline.gids.clear();
-      outline.pkeys.clear();
-    }
-  }
+  if (std::exchange(ids_, sysfs_->port_ids()) != ids_ || !inventory_) depth = Depth::tables;
+  if (depth == Depth::tables || (depth == Depth::details && details_changed())) find(config);
+
   Scan scan;
-  if (depth != Depth::state) {
-    if (auto inventory = take_inventory(config); inventory != inventory_)
-      scan.inventory = inventory_ = std::move(inventory);
+  if (depth == Depth::state) {
+    scan.look_deeper = update_states();
+    if (scan.look_deeper) scan.inventory = inventory_;
+  } else if (auto inventory = take_inventory(config); inventory != inventory_) {
+    scan.inventory = inventory_ = std::move(inventory);
   }
   for (const auto& [port, subnet, setup] : inventory_->selected) {
     auto& sample = scan.samples.emplace_back(PortSample{.id = port.id, .traffic = sysfs_->traffic(port)});

@@ -38,22 +38,25 @@ class Scanner {
   struct Scan {
     std::optional<Inventory> inventory;  // if it has changed
     std::vector<PortSample> samples;
+    bool look_deeper = false;  // a state has changed, and the rest is yet to be read
   };
 
   explicit Scanner(std::shared_ptr<Sysfs> sysfs) : sysfs_(std::move(sysfs)) {}
 
-  // A change found at one depth is followed up at the next. `broken` devices are opened anew.
+  // `broken` devices are opened anew.
   Scan scan(const PortsConfig& config, Depth depth, std::span<const PortId> broken = {});
 
  private:
-  bool ports_changed(Depth depth);
+  bool update_states();
+  bool details_changed();
+  void find(const PortsConfig& config);
   Inventory take_inventory(const PortsConfig& config);
   Attempt<std::shared_ptr<Device>> device_for(const Port& port, const PortSettings& settings) const;
 
   std::shared_ptr<Sysfs> sysfs_;
   std::vector<PortId> ids_;
   std::vector<FoundPort> found_;
-  std::map<PortId, Port> outlines_;
+  std::vector<Port> outlines_;
   std::optional<Inventory> inventory_;
 };
 

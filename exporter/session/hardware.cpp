@@ -50,12 +50,15 @@ Async<> Hardware::watch(std::function<void()> after_scan) {
   const auto scanner = std::make_shared<Scanner>(sysfs_);
   Time details_due{};
   Time tables_due{};
+  bool prompted = false;
   while (true) {
     const auto now = Clock::now();
     auto depth = Scanner::Depth::state;
-    if (now >= details_due) depth = Scanner::Depth::details, details_due = now + kDetailsInterval;
-    if (now >= tables_due) depth = Scanner::Depth::tables, tables_due = now + kTablesInterval;
-
+    if (!prompted && now >= std::min(details_due, tables_due)) {
+      depth = now >= tables_due ? Scanner::Depth::tables : Scanner::Depth::details;
+      details_due = now + kDetailsInterval;
+      if (depth == Scanner::Depth::tables) tables_due = now + kTablesInterval;
+    }
     const auto pending =
         workers_.run([scanner, config = node_.settings().ports, depth, broken = std::exchange(broken_, {})] {
           return scanner->scan(config, depth, broken);
@@ -66,9 +69,12 @@ Async<> Hardware::watch(std::function<void()> after_scan) {
     last_scan_ = Clock::now();
     after_scan();
 
-    if (co_await rescan_.wait(now + kStateInterval)) {
-      co_await sleep_for(now + kLeastInterval - Clock::now());
+    // After an event the states come first, since they are quick to read, and all the rest next.
+    if (std::exchange(prompted, false) || scan->look_deeper) {
       tables_due = {};
+      co_await sleep_for(kLeastInterval);
+    } else {
+      prompted = co_await rescan_.wait(now + kStateInterval);
     }
   }
 }

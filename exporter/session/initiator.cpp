@@ -1,5 +1,7 @@
 #include "exporter/session/initiator.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "exporter/session/endpoint_set.hpp"
 #include "exporter/session/reservation.hpp"
 
@@ -193,6 +195,7 @@ class Initiator {
 
 Async<std::vector<ProbeResult>> initiate(Station& station, Task task) {
   auto& node = station.node;
+  const auto began = Clock::now();
   Attempt<Call> call = tl::unexpected(Problem{Reason::paused});
   if (node.ports().empty()) co_return std::vector<ProbeResult>();
   if (!node.paused()) call = co_await station.call(task.responder);
@@ -204,7 +207,9 @@ Async<std::vector<ProbeResult>> initiate(Station& station, Task task) {
   const auto now = Clock::now();
   Initiator initiator(station, task, *call->channel,
                       plan_meeting(task, node.meeting_rules(now), node.view(now), call->hello.node));
-  co_return co_await initiator.run();
+  auto results = co_await initiator.run();
+  spdlog::debug("the meeting with {} took {:.3f} s", task.responder, to_seconds(Clock::now() - began));
+  co_return results;
 }
 
 }  // namespace fabricprobe
