@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_custom_target(unit_tests)
 
 # The tests of one folder under unit/ make one program. Their own code is not worth optimising.
 function(fabricprobe_unit_tests name)
@@ -7,6 +8,7 @@ function(fabricprobe_unit_tests name)
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock_main)
   target_compile_options(${name}_test PRIVATE -O0 -U_FORTIFY_SOURCE)
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
@@ -15,3 +17,8 @@ fabricprobe_unit_tests(base base)
 fabricprobe_unit_tests(hardware hardware)
 fabricprobe_unit_tests(membership membership)
 fabricprobe_unit_tests(config config)
+
+# Under a sanitizer it would take minutes, and its memory figures would mean nothing.
+if(NOT FABRICPROBE_SANITIZE)
+  add_subdirectory(sim)
+endif()

@@ -86,13 +86,19 @@ metrics() {
   rm -r "$scrapes"
 }
 
-# count PATTERN: how many lines of `metrics` match the extended regular expression.
-count() {
-  local samples
-  samples=$(metrics) || return
-  # grep's status 1 only means that the answer is 0.
-  printf %s "$samples" | grep --count --extended-regexp -- "$1" || (($? == 1))
+# exactly COUNT PATTERN: prints the matching samples, which a failure then shows.
+exactly() {
+  local found
+  found=$(metrics | grep --extended-regexp -- "$2") || true
+  echo "$found"
+  (($(grep --count . <<<"$found") == $1))
 }
+
+none() { exactly 0 "$1"; }
+some() { metrics | grep --extended-regexp -- "$1"; }
+
+# api NODE PATH
+api() { lab_curl "http://198.18.0.${1#n}:18520$2"; }
 
 # eventually SECONDS COMMAND...: succeeds as soon as the command does.
 eventually() { poll_command eventually "$@"; }
