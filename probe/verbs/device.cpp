@@ -67,8 +67,10 @@ Attempt<ibv_port_attr> Device::query_port() const {
 }
 
 Attempt<std::vector<Gid>> Device::gid_table(const ibv_port_attr& port, bool with_netdevs) const {
-  // The call gives the entries in use of all the device's ports, and fails if they do not fit.
-  const size_t room = static_cast<size_t>(port.gid_tbl_len) * limits_.phys_port_cnt;
+  // The call gives the entries in use of all the device's ports, and fails if they do not fit. It also
+  // fails if offered 64 KiB, which the tables of a device with many ports exceed.
+  const size_t room = std::min(static_cast<size_t>(port.gid_tbl_len) * limits_.phys_port_cnt,
+                               UINT16_MAX / sizeof(ibv_gid_entry));
   const auto entries = std::make_unique_for_overwrite<ibv_gid_entry[]>(room);  // NOLINT(*-avoid-c-arrays)
   const auto count = count_or_negative(ibv_query_gid_table(context_.get(), entries.get(), room, 0),
                                        "ibv_query_gid_table", port_);
