@@ -35,6 +35,8 @@ class Sender {
     const auto began = Clock::now();
     deadline_ = began + plan_.deadline;
     Measurement result = send(plan_.warm_up_messages);
+    // A late wake-up from the warm-up must not cut the timed part short, which would fail a healthy link.
+    deadline_ += result.stalled;
     // The clock starts on an empty queue. So every byte that counts was sent inside the time that counts,
     // and a stall can lower the reading but never raise it.
     result = result.complete ? send(plan_.messages) : Measurement{.problem = result.problem};
