@@ -153,7 +153,12 @@ void Node::met(const NodeView& peer, Time now) {
   if (std::ranges::find(peer.ports, Reason::busy, &PortView::occupied) != peer.ports.end())
     last_saw_a_job_ = now;
   if (peer.name == view_.name || !settings_.seat.cluster->members().find(peer.name)) return;
-  if (!peer.label.empty() && peer.label != peer.name) labels_[peer.name] = peer.label;
+  // A pod's old and new address can both be listed, and under one label their series would collide.
+  const auto has_label = [&](const auto& entry) { return entry.second == peer.label; };
+  if (!peer.label.empty() && peer.label != label_of(peer.name) &&
+      !settings_.seat.cluster->members().find(peer.label) && std::ranges::none_of(labels_, has_label)) {
+    labels_[peer.name] = peer.label;
+  }
 
   const auto match = match_rails(view_.ports, peer.ports);
   bool changed = false;
