@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "exporter/commands/commands.hpp"
@@ -12,6 +13,12 @@ constexpr size_t kParallelCalls = 128;
 // A port's buffer, with room for the queues of its probes.
 constexpr uint64_t kLockedPerPort = 2 * kMiB;
 constexpr Duration kTolerableSkew = 1s;
+
+// The kernel's own answer, because IPC_LOCK lifts the limit. No page is touched.
+bool can_lock(size_t bytes) {
+  void* memory = ::mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+  return memory != MAP_FAILED && ::munmap(memory, bytes) == 0;
+}
 
 class Doctor {
  public:
@@ -48,9 +55,9 @@ class Doctor {
     const auto needed = kLockedPerPort * std::max<size_t>(inventory.selected.size(), 1);
     const auto limit =
         locked.rlim_cur == RLIM_INFINITY ? "unlimited" : fmt::format("{} KiB", locked.rlim_cur / kKiB);
-    const bool enough = locked.rlim_cur >= needed;
+    const bool enough = can_lock(needed);
     say(enough, "memlock",
-        enough ? limit
+        enough ? limit + (locked.rlim_cur < needed ? ", lifted by IPC_LOCK" : "")
                : fmt::format("{}, and probes need {} KiB: set LimitMEMLOCK=infinity for the service, or run "
                              "'ulimit -l unlimited'",
                              limit, needed / kKiB));
