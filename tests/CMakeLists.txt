@@ -17,6 +17,7 @@ fabricprobe_unit_tests(base base)
 fabricprobe_unit_tests(hardware hardware)
 fabricprobe_unit_tests(membership membership)
 fabricprobe_unit_tests(config config)
+fabricprobe_unit_tests(probe measure)
 
 # Under a sanitizer it would take minutes, and its memory figures would mean nothing.
 if(NOT FABRICPROBE_SANITIZE)
