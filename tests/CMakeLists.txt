@@ -18,6 +18,7 @@ fabricprobe_unit_tests(hardware hardware)
 fabricprobe_unit_tests(membership membership)
 fabricprobe_unit_tests(config config)
 fabricprobe_unit_tests(probe measure)
+fabricprobe_unit_tests(decisions node)
 
 # Under a sanitizer it would take minutes, and its memory figures would mean nothing.
 if(NOT FABRICPROBE_SANITIZE)

@@ -1,0 +1,216 @@
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "tests/support/printing.hpp"
+#include "tests/support/test_node.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr std::string_view kPair = "peers: n[1-2]\nprobe: {quiet_period: 0}\n";
+
+class Meeting : public testing::Test {
+ protected:
+  std::vector<Leg> legs() { return here.scan().plan(there.scan(), task); }
+
+  // The first leg, once its light probe has passed.
+  Leg reached() {
+    auto leg = legs().front();
+    if (!leg.finished()) leg.light_done({.latency = 4us});
+    return leg;
+  }
+
+  ProbeResult transfer(double ratio, double stalled_share = 0) {
+    auto leg = reached();
+    auto measured = transfer_at(leg, ratio);
+    measured.stalled = scaled(measured.elapsed, stalled_share);
+    leg.transfer_done(measured, aftermath);
+    EXPECT_TRUE(leg.finished());
+    return leg.result();
+  }
+
+  void hear_of_a_job() { here.node.met({.name = "n2", .ports = {{.occupied = Reason::busy}}}, here.now); }
+
+  TestNode here{"n1", kPair, 3};
+  TestNode there{"n2", kPair, 3};
+  Task task{.transfer = TransferKind{Operation::read}, .flow_label = 77};
+  EnumMap<Role, Aftermath> aftermath;
+};
+
+TEST_F(Meeting, PassesFromThePassRatioUp) {
+  const auto result = transfer(0.901);
+  EXPECT_EQ(reason_of(result.problem), "none");
+  EXPECT_NEAR(*result.expected / Rate::gigabits(1), 397.5, 0.1);
+  EXPECT_NEAR(*result.bandwidth / *result.expected, 0.901, 1e-4);
+  EXPECT_EQ(result.latency, 4us);
+}
+
+TEST_F(Meeting, SlowTransferFailsAndKeepsItsReading) {
+  const auto result = transfer(0.899);
+  EXPECT_EQ(reason_of(result.problem), "slow");
+  EXPECT_NEAR(*result.bandwidth / *result.expected, 0.899, 1e-4);
+  EXPECT_EQ(result.aspect(Role::initiator).direction(), Direction::receive) << "a READ";
+  EXPECT_EQ(result.aspect(Role::responder).direction(), Direction::transmit);
+}
+
+TEST_F(Meeting, TransferThatStopsHalfwayNeverPasses) {
+  auto leg = reached();
+  auto measured = transfer_at(leg, 1);
+  measured.complete = false;
+  leg.transfer_done(measured, {});
+  EXPECT_TRUE(leg.result().failed());
+}
+
+TEST_F(Meeting, TransferThatMovesNothingFailsWithoutAReading) {
+  auto leg = reached();
+  leg.transfer_done({.problem = Problem{Reason::timeout}}, {});
+  EXPECT_EQ(reason_of(leg.result().problem), "timeout");
+  EXPECT_FALSE(leg.result().bandwidth);
+}
+
+TEST_F(Meeting, StallVoidsOnlyAShortfallThatItExplains) {
+  const auto explained = transfer(0.5, 0.5);
+  EXPECT_EQ(reason_of(explained.problem), "host_stall");
+  EXPECT_FALSE(explained.bandwidth);
+  EXPECT_EQ(reason_of(transfer(0.5, 0.3).problem), "slow");
+}
+
+TEST_F(Meeting, JobAtEitherEndVoidsALowReadingButNotAPass) {
+  for (const auto role : values_of<Role>()) {
+    aftermath = {};
+    aftermath[role].job_started = true;
+    EXPECT_EQ(reason_of(transfer(0.5).problem), "busy");
+    EXPECT_EQ(reason_of(transfer(1).problem), "none");
+  }
+}
+
+TEST_F(Meeting, CongestionExcusesOnlyWhileJobsRunAndNeverARetest) {
+  aftermath[Role::responder].congested = true;
+  EXPECT_EQ(reason_of(transfer(0.5).problem), "slow");
+  hear_of_a_job();
+  EXPECT_EQ(reason_of(transfer(0.5).problem), "congestion");
+  task.purpose = Purpose::retest;
+  EXPECT_EQ(reason_of(transfer(0.5).problem), "slow");
+  task.purpose = Purpose::scheduled;
+  here.now += 1h;
+  EXPECT_EQ(reason_of(transfer(0.5).problem), "slow");
+}
+
+TEST_F(Meeting, WrongBytesFailAtAnySpeed) {
+  aftermath[Role::responder] = {.problem = Problem{Reason::corrupt}, .job_started = true};
+  EXPECT_EQ(reason_of(transfer(1).problem), "corrupt");
+}
+
+TEST_F(Meeting, FailedLightProbeEndsTheLegAndNamesItsLabel) {
+  auto leg = legs().front();
+  EXPECT_FALSE(leg.spec().transfer);
+  EXPECT_GT(leg.spec().path.flow_labels.size(), 1);
+  leg.light_done({.problem = Problem{Reason::mtu}, .failed_label = 5, .another_label_passed = true});
+  EXPECT_TRUE(leg.finished());
+  EXPECT_TRUE(leg.result().failed());
+  EXPECT_TRUE(leg.result().partly_reached);
+  EXPECT_EQ(leg.result().flow_label, 5);
+}
+
+TEST_F(Meeting, TimedTransferTakesOnePath) { EXPECT_EQ(reached().spec().path.flow_labels, std::vector{77U}); }
+
+TEST_F(Meeting, BondGetsManyFlowsAndADeadMemberCannotPass) {
+  for (auto* node : {&here, &there}) {
+    node->ports[0].port.bond_members = 2;
+    node->ports[0].port.bond_members_up = 1;
+    node->ports[0].port.rate = Rate::gigabits(200);
+  }
+  const auto leg = reached();
+  const auto& labels = leg.spec().path.flow_labels;
+  EXPECT_GE(std::set(labels.begin(), labels.end()).size(), 8);
+  EXPECT_NEAR(*leg.result().expected / Rate::gigabits(1), 397.5, 0.1);
+  EXPECT_THAT(here.faults(), testing::ElementsAre("mlx5_0:1 low_rate"));
+}
+
+TEST_F(Meeting, ClassLevelAndPartitionTravelInTheSpec) {
+  here.configure(std::string(kPair) + "ports: {traffic_class: 106, service_level: 3, pkey: 0x8012}");
+  here.ports[0].port.pkeys = there.ports[0].port.pkeys = {0xffff, 0x8012};
+  const auto path = reached().spec().path;
+  EXPECT_EQ(path.traffic_class, 106);
+  EXPECT_EQ(path.service_level, 3);
+  EXPECT_EQ(path.pkey, 0x12);
+  there.ports[0].port.pkeys = {0xffff};
+  EXPECT_EQ(reason_of(reached().result().problem), "address_mismatch");
+}
+
+TEST_F(Meeting, PortsKeepToTheirRailUnlessShifted) {
+  for (const auto& [shift, expected] : {std::pair(0, "012"), {1, "120"}, {2, "201"}, {3, "120"}}) {
+    task.rail_shift = shift;
+    std::string peers;
+    for (const auto& leg : legs()) peers += leg.port(Role::responder).device.back();
+    EXPECT_EQ(peers, expected) << shift;
+  }
+}
+
+TEST_F(Meeting, TaskCanNameThePortAtEitherEnd) {
+  task.responder_port = PortId{"mlx5_2"};
+  ASSERT_EQ(legs().size(), 1);
+  EXPECT_EQ(legs().front().port(Role::initiator).device, "mlx5_2");
+  task.ports = {{"mlx5_1"}};
+  ASSERT_EQ(legs().size(), 1);
+  EXPECT_EQ(legs().front().port(Role::initiator).device, "mlx5_1");
+  EXPECT_EQ(legs().front().port(Role::responder).device, "mlx5_2");
+}
+
+TEST_F(Meeting, RailThatThePeerLacksIsSkipped) {
+  there.ports.erase(there.ports.begin());
+  const auto all = legs();
+  EXPECT_EQ(reason_of(all[0].result().problem), "rail_unmatched");
+  EXPECT_EQ(all[1].port(Role::responder).device, "mlx5_1");
+}
+
+TEST_F(Meeting, SetupTroubleIsASkipThatNamesItsEnd) {
+  there.ports[0].setup = Problem{Reason::local_setup, "memlock"};
+  EXPECT_EQ(reached().result().problem, (Problem{Reason::peer_setup, "memlock"}));
+  EXPECT_EQ(reached().result().caused_by, Role::responder);
+  std::swap(here.ports, there.ports);
+  EXPECT_EQ(reason_of(reached().result().problem), "local_setup");
+  EXPECT_TRUE(reached().result().skipped());
+}
+
+TEST_F(Meeting, PeersPortThatWentDownFailsButOneNeverCabledIsSkipped) {
+  pull_cable(there.ports[1]);
+  there.scan();
+  pull_cable(there.ports[0]);
+  EXPECT_EQ(reason_of(legs()[0].result().problem), "port_down");
+  EXPECT_EQ(reason_of(legs()[1].result().problem), "not_active");
+}
+
+TEST_F(Meeting, PausedNodeGetsNoProbeAtAll) {
+  there.node.set_paused(true);
+  for (const auto& leg : legs()) EXPECT_EQ(reason_of(leg.result().problem), "paused");
+}
+
+TEST_F(Meeting, PortThatMayHaveAJobGetsTheLightProbeOnly) {
+  there.configure("peers: n[1-2]");
+  EXPECT_FALSE(legs().front().finished());
+  const auto result = reached().result();
+  EXPECT_EQ(reason_of(result.problem), "traffic_unknown");
+  EXPECT_TRUE(result.reached);
+  task.purpose = Purpose::stand_in;
+  EXPECT_TRUE(legs().front().finished()) << "a stand-in is wanted for its transfer alone";
+}
+
+TEST_F(Meeting, UnknownRateGivesNoPassUntilOneIsDeclared) {
+  here.ports[0].port.rate.reset();
+  const auto result = reached().result();
+  EXPECT_EQ(reason_of(result.problem), "rate_unknown");
+  EXPECT_FALSE(result.expected);
+  here.configure(std::string(kPair) + "ports: {expected_rate: 100Gb/s}");
+  EXPECT_NEAR(*transfer(1).expected / Rate::gigabits(1), 99.4, 0.1);
+}
+
+TEST_F(Meeting, AbsentPeerIsASkipOnEveryPort) {
+  const auto results = missed_meeting(task, here.scan().view(), {Reason::peer_away});
+  ASSERT_EQ(results.size(), 3);
+  for (const auto& result : results) EXPECT_TRUE(result.skipped() && result.caused_by == Role::responder);
+}
+
+}  // namespace
+}  // namespace fabricprobe
