@@ -20,6 +20,7 @@ fabricprobe_unit_tests(config config)
 fabricprobe_unit_tests(probe measure)
 fabricprobe_unit_tests(decisions node)
 fabricprobe_unit_tests(control serve)
+fabricprobe_unit_tests(report serve)
 
 # Under a sanitizer it would take minutes, and its memory figures would mean nothing.
 if(NOT FABRICPROBE_SANITIZE)
