@@ -1,8 +1,8 @@
 #include "exporter/commands/commands.hpp"
 
-#include "exporter/commands/table.hpp"
 #include "exporter/local/scanner.hpp"
 #include "exporter/report/documents.hpp"
+#include "exporter/report/table.hpp"
 
 namespace fabricprobe {
 namespace {

@@ -1,0 +1,39 @@
+#include "exporter/report/html.hpp"
+
+#include "exporter/report/documents.hpp"
+
+namespace fabricprobe {
+
+std::string_view stylesheet() {
+  return
+#include "embedded/report/page.css.inc"
+      ;
+}
+
+std::string escape_html(std::string_view text) {
+  constexpr std::string_view kMarkup = "&<>\"'";
+  std::string html;
+  for (const char c : printable(text, text.size())) {
+    if (kMarkup.find(c) == std::string_view::npos) {
+      html += c;
+    } else {
+      html += fmt::format("&#{};", static_cast<int>(c));
+    }
+  }
+  return html;
+}
+
+std::string script_json(const Json& json) {
+  std::string text;
+  for (const char c : dump(json)) {
+    // Both "</script" and "<!--" change where the element ends.
+    if (c == '<') {
+      text += "\\u003c";
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,26 @@
+// Prints a report of made-up findings, for the browser tests and for looking at a change of layout.
+
+#include <iostream>
+
+#include "exporter/present/present.hpp"
+#include "probe/base/text.hpp"
+#include "tests/unit/present/made_up.hpp"
+
+int main(int argc, char** argv) {
+  using namespace fabricprobe;
+  const std::vector<std::string_view> words(argv + 1, argv + argc);
+  const auto format = words.size() == 4 ? from_name<ReportFormat>(words[0]) : std::nullopt;
+  if (!format) {
+    std::cerr << "usage: made_up_report table|json|csv|html troubled|hostile|latency HOSTS RAILS\n";
+    return 2;
+  }
+  made_up::Shape shape{.hosts = parse_number<uint32_t>(words[2]).value(),
+                       .rails = parse_number<uint8_t>(words[3]).value(),
+                       .kinds = {std::nullopt}};
+  if (words[1] != "latency") {
+    shape.kinds = {TransferKind{Operation::write}, TransferKind{Operation::read},
+                   TransferKind{Operation::send}};
+  }
+  present(words[1] == "hostile" ? made_up::hostile(shape) : made_up::troubled(shape), {.format = *format},
+          std::cout);
+}
