@@ -8,7 +8,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 

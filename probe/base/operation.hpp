@@ -12,6 +12,11 @@ constexpr auto names_of(Operation) { return names("write", "read", "send"); }
 enum class Memory : uint8_t { host };
 constexpr auto names_of(Memory) { return names("host"); }
 
+// How queue pairs find each other: with addresses from the control channel, or through the connection
+// manager.
+enum class Connection : uint8_t { direct, rdma_cm };
+constexpr auto names_of(Connection) { return names("direct", "rdma_cm"); }
+
 // Where the data flowed, seen from one port.
 enum class Direction : uint8_t { transmit, receive, both };
 constexpr auto names_of(Direction) { return names("transmit", "receive", "both"); }

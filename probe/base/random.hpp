@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/random.h>
+
 #include <cstdint>
 #include <string_view>
 
@@ -17,6 +19,12 @@ constexpr uint64_t mix(uint64_t x) {
 }
 
 constexpr double unit_interval(uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
+
+inline uint64_t fresh_seed() {
+  uint64_t seed = Clock::now().time_since_epoch().count();
+  [[maybe_unused]] const auto filled = ::getrandom(&seed, sizeof seed, 0);
+  return seed;
+}
 
 // For jitter and flow labels; not for secrets.
 class Random {

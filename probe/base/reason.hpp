@@ -17,6 +17,7 @@ enum class Reason : uint8_t {
   mtu,
   corrupt,
   transfer_error,
+  latency,
   port_down,
   port_missing,
   // Only ports have these.
@@ -47,7 +48,7 @@ enum class Reason : uint8_t {
   traffic_unknown,
 };
 constexpr auto names_of(Reason) {
-  return names("slow", "timeout", "unreachable", "mtu", "corrupt", "transfer_error", "port_down",
+  return names("slow", "timeout", "unreachable", "mtu", "corrupt", "transfer_error", "latency", "port_down",
                "port_missing", "intermittent", "flapping", "low_rate", "low_mtu", "pcie", "link_errors",
                "busy", "starting", "budget", "paused", "lease", "host_stall", "congestion", "peer_away",
                "key_mismatch", "version_mismatch", "local_setup", "peer_setup", "not_active", "unsupported",

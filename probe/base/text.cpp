@@ -45,6 +45,20 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return pieces;
 }
 
+std::vector<Word> words_of(std::string_view text) {
+  std::vector<Word> words;
+  for (size_t line = 1; !text.empty(); ++line) {
+    const auto end = std::min(text.find_first_of("\r\n"), text.size());
+    for (const auto word : split(text.substr(0, std::min(end, text.find('#'))), kBlanks)) {
+      const bool joins = !words.empty() && words.back().line == line &&
+                         (words.back().text.ends_with(',') || word.starts_with(','));
+      (joins ? words.back() : words.emplace_back(Word{.line = line})).text += word;
+    }
+    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  }
+  return words;
+}
+
 std::string printable(std::string_view text, size_t limit) {
   std::string result(text.substr(0, limit));
   std::ranges::replace_if(result, [](char c) { return c < ' ' || c > '~'; }, '?');

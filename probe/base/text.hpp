@@ -18,6 +18,13 @@ std::string lower(std::string_view text);
 // The non-empty, trimmed pieces between any of `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+// The words of a small file, without its # comments. Blanks around a comma do not end a word.
+struct Word {
+  std::string text;
+  size_t line = 0;
+};
+std::vector<Word> words_of(std::string_view text);
+
 // Text from a device or a peer, made safe for labels, JSON and logs: printable ASCII, of bounded length.
 std::string printable(std::string_view text, size_t limit = 255);
 

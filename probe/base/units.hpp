@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -22,7 +23,8 @@ constexpr uint64_t kMiB = 1024 * kKiB;
 
 constexpr double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 constexpr Duration from_seconds(double seconds) {
-  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+  constexpr double kLongest = 1e9;  // any more would overflow when times are added
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(std::min(seconds, kLongest)));
 }
 constexpr Duration scaled(Duration duration, double factor) {
   return from_seconds(to_seconds(duration) * factor);

@@ -4,14 +4,15 @@
 
 #include "probe/measure/light.hpp"
 #include "probe/measure/transfer.hpp"
+#include "probe/verbs/connection_manager.hpp"
 
 namespace fabricprobe {
 namespace {
 
 // Room for three resends inside a light probe's step.
 constexpr Duration kLightAckTimeout = 60ms;
-// The initiator may still be connecting when the responder begins to wait.
-constexpr Duration kResponderGrace = 3s;
+// When the responder begins to wait, the initiator may still be connecting or waiting for a common start.
+constexpr Duration kResponderGrace = 8s;
 
 class VerbsEndpoint final : public Endpoint {
  public:
@@ -22,15 +23,18 @@ class VerbsEndpoint final : public Endpoint {
       plan()->queue_depth = std::min<uint32_t>(plan()->queue_depth, device_->limits().max_qp_wr / 2);
   }
 
-  Attempt<void> open(const GidRule& gid) {
-    return device_->address(gid)
+  Attempt<void> open(const EndpointOptions& options) {
+    return device_->address(options.gid)
         .map([this](const PortAddress& port) { address_.port = port; })
         .and_then([this] { return choose_buffer(); })
         .and_then([this] { return Queues::create(device_, queue_sizes()); })
-        .and_then([this](std::unique_ptr<Queues> queues) {
+        .and_then([&](std::unique_ptr<Queues> queues) {
           queues_ = std::move(queues);
           address_.queue_pairs = queues_->addresses();
-          return queues_->initialise(spec_.path, remote_access());
+          if (spec_.connection == Connection::rdma_cm) return open_manager(options.ip);
+          return queues_->initialise(spec_.path, remote_access()).and_then([this] {
+            return post_receives();
+          });
         })
         .and_then([this] { return prepare(); });
   }
@@ -46,8 +50,10 @@ class VerbsEndpoint final : public Endpoint {
                      name_of(mine.type), to_string(theirs.address), name_of(theirs.type));
     }
     remote_ = remote;
-    return queues_->connect(address_.port, remote, spec_.path,
-                            plan() ? plan()->ack_timeout : kLightAckTimeout);
+    const auto ack_timeout = plan() ? plan()->ack_timeout : kLightAckTimeout;
+    if (!manager_) return queues_->connect(address_.port, remote, spec_.path, ack_timeout);
+    return manager_->connect({*queues_, address_.port, remote, spec_.path, remote_access(), ack_timeout})
+        .and_then([this] { return post_receives(); });
   }
 
   Measurement run(Time start) override {
@@ -57,7 +63,7 @@ class VerbsEndpoint final : public Endpoint {
       return kept_up ? Measurement{} : Measurement{.problem = kept_up.error()};
     }
     std::this_thread::sleep_until(start);
-    const Wire wire{*queues_, *buffer_, remote_, cancelled_};
+    const Wire wire{*queues_, *buffer_, remote_, cancelled_, device_->is_iwarp()};
     return plan() ? run_transfer(wire, *plan()) : run_light_probe(wire, spec_.path);
   }
 
@@ -81,16 +87,31 @@ class VerbsEndpoint final : public Endpoint {
   bool sends_data() { return (plan()->operation == Operation::read) == (role_ == Role::responder); }
   bool takes_sends() { return plan() && plan()->operation == Operation::send && role_ == Role::responder; }
 
+  Attempt<void> open_manager(const std::optional<Address>& ip) {
+    auto manager = ConnectionManager::open(device_->port(), ip, role_ == Role::responder);
+    if (!manager) return pass_on(manager);
+    manager_ = std::move(*manager);
+    address_.rendezvous = manager_->rendezvous();
+    return {};
+  }
+
+  Attempt<void> post_receives() {
+    return takes_sends() ? receiver_.emplace(*queues_, *buffer_, *plan()).top_up() : Attempt<void>();
+  }
+
   Attempt<void> choose_buffer() {
     buffer_ = device_->buffer();
-    if (!plan() || plan()->message_bytes <= buffer_->half_bytes()) return {};
-    return make_host_buffer(device_->domain(), device_->port(), plan()->message_bytes, device_->options())
+    if (!plan() || (plan()->message_bytes <= buffer_->half_bytes() && !spec_.numa_node)) return {};
+    auto options = device_->options();
+    if (spec_.numa_node) options.numa_node = spec_.numa_node;
+    return make_host_buffer(device_->domain(), device_->port(),
+                            std::max<size_t>(plan()->message_bytes, Device::kHalfBytes), options)
         .map([this](std::shared_ptr<Buffer> buffer) { buffer_ = std::move(buffer); });
   }
 
   QueueSizes queue_sizes() {
     QueueSizes sizes{.queue_pairs = spec_.path.flow_labels.size()};
-    if (role_ == Role::initiator) sizes.sends = plan() ? plan()->queue_depth : 4;
+    if (role_ == Role::initiator) sizes.sends = plan() ? plan()->queue_depth + 1 : 4;
     if (takes_sends()) sizes.receives = plan()->queue_depth;
     // After an error every request completes, signalled or not, and an overrun would break the queue.
     sizes.completions = (sizes.sends + sizes.receives) * sizes.queue_pairs;
@@ -98,18 +119,20 @@ class VerbsEndpoint final : public Endpoint {
   }
 
   unsigned remote_access() {
+    // iWARP delivers the answer to a READ as a write, and its transfers end in a READ.
+    if (device_->is_iwarp()) return IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
     if (role_ == Role::initiator || takes_sends()) return 0;
     if (!plan()) return IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
     return sends_data() ? IBV_ACCESS_REMOTE_READ : IBV_ACCESS_REMOTE_WRITE;
   }
 
   Attempt<void> prepare() {
-    if (remote_access() != 0) {
+    if (role_ == Role::responder && remote_access() != 0) {
       address_.rkey = buffer_->rkey();
       address_.buffer = buffer_->scratch();
       if (plan()) address_.buffer = sends_data() ? buffer_->source() : buffer_->sink();
     }
-    if (takes_sends()) return receiver_.emplace(*queues_, *buffer_, *plan()).top_up();
+
     if (plan() && sends_data()) return buffer_->fill_source(bytes_touched(*plan()), plan()->seed);
     return {};
   }
@@ -117,6 +140,7 @@ class VerbsEndpoint final : public Endpoint {
   // Torn down from the bottom up.
   std::shared_ptr<Device> device_;
   std::shared_ptr<Buffer> buffer_;
+  std::unique_ptr<ConnectionManager> manager_;
   std::unique_ptr<Queues> queues_;
   std::optional<Receiver> receiver_;
 
@@ -133,7 +157,7 @@ Attempt<std::shared_ptr<Endpoint>> open_endpoint(const std::shared_ptr<Device>& 
                                                  const EndpointOptions& options) {
   if (auto valid = check_limits(options.spec); !valid) return pass_on(valid);
   auto endpoint = std::make_shared<VerbsEndpoint>(device, options);
-  if (auto opened = endpoint->open(options.gid); !opened) return pass_on(opened);
+  if (auto opened = endpoint->open(options); !opened) return pass_on(opened);
   return endpoint;
 }
 

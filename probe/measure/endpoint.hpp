@@ -36,6 +36,7 @@ struct EndpointOptions {
   Role role = Role::initiator;
   ProbeSpec spec;
   GidRule gid;
+  std::optional<Address> ip;  // of the port, for rdma_cm
 };
 
 Attempt<std::shared_ptr<Endpoint>> open_endpoint(const std::shared_ptr<Device>& device,

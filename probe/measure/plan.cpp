@@ -22,7 +22,7 @@ TransferPlan plan_transfer(Rate expected, size_t queue_pairs, const TransferWish
       std::clamp<uint64_t>(std::bit_floor(expected.bytes_in(50us)), 64 * kKiB, Device::kHalfBytes));
   const uint64_t round_bytes = uint64_t{plan.message_bytes} * queue_pairs;
   const uint64_t bytes = std::max(expected.bytes_in(wishes.duration), kLeastTransferBytes);
-  plan.messages = wishes.messages.value_or(divide_up(bytes, round_bytes));
+  plan.messages = wishes.messages.value_or(std::min(divide_up(bytes, round_bytes), kMaxMessages));
   plan.warm_up_messages =
       std::max<uint64_t>(1, std::min(plan.messages / 32, expected.bytes_in(5ms) / round_bytes));
   // A default transfer fits whole, so that no late wake-up can leave the NIC idle in the middle of it.
@@ -45,11 +45,11 @@ Attempt<void> check_limits(const ProbeSpec& spec) {
   const auto& path = spec.path;
   bool valid = within(path.flow_labels.size(), size_t{1}, kMaxQueuePairs) &&
                within(path.traffic_class, 0, 255) && within(path.service_level, 0, 15) &&
-               std::ranges::max(path.flow_labels) <= kMaxFlowLabel;
+               std::ranges::max(path.flow_labels) <= kMaxFlowLabel &&
+               within(spec.numa_node.value_or(0), 0, 1023);
   if (const auto& plan = spec.transfer) {
     valid = valid && within(plan->message_bytes, 1U, kMaxMessageBytes) &&
-            within(plan->messages, 1U, uint64_t{1} << 32) &&
-            within(plan->warm_up_messages, 1U, plan->messages) &&
+            within(plan->messages, 1U, kMaxMessages) && within(plan->warm_up_messages, 1U, plan->messages) &&
             within(plan->queue_depth, 1U, kMaxQueueDepth) && within(plan->deadline, 1us, kMaxTransferTime) &&
             within(plan->expected_time, 0s, kMaxTransferTime) && within(plan->ack_timeout, 1ms, 1min);
   }

@@ -11,6 +11,7 @@
 namespace fabricprobe {
 
 constexpr uint64_t kMaxMessageBytes = 64 * kMiB;
+constexpr uint64_t kMaxMessages = 100'000'000;
 constexpr size_t kMaxQueuePairs = 64;
 constexpr uint32_t kMaxQueueDepth = 8192;
 constexpr Duration kMaxTransferTime = 10min;
@@ -43,6 +44,8 @@ TransferPlan plan_transfer(Rate expected, size_t queue_pairs, const TransferWish
 struct ProbeSpec {
   Path path;
   std::optional<TransferPlan> transfer;  // without one, a light probe
+  Connection connection = Connection::direct;
+  std::optional<int> numa_node;  // for threads and buffers, instead of the NIC's
 };
 
 // A spec can come from a peer, so nothing is allocated before this has passed.

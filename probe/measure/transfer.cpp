@@ -123,6 +123,15 @@ class Sender {
       // The first one too, so that even a crawling link leaves a reading.
       if (posted % interval == 0 || posted == messages || posted == 1) requests_[i].send_flags = signal;
     }
+    if (posted == messages && wire_.completes_early) {
+      // A READ is answered only after all before it has arrived, so it takes over the last completion.
+      pieces_[count] = {wire_.buffer.scratch(), 1, wire_.buffer.lkey()};
+      requests_[count] =
+          request_for(IBV_WR_RDMA_READ, pieces_[count], wire_.remote.buffer, wire_.remote.rkey);
+      requests_[count].wr_id = requests_[count - 1].wr_id;
+      requests_[count].send_flags = IBV_SEND_SIGNALED;
+      requests_[count++ - 1].send_flags = 0;
+    }
     return wire_.queues.post(queue_pair, std::span(requests_).first(count));
   }
 
@@ -131,8 +140,8 @@ class Sender {
   Duration tick_;
   Time deadline_;
   std::vector<Progress> progress_;
-  std::array<ibv_sge, kPostBatch> pieces_{};
-  std::array<ibv_send_wr, kPostBatch> requests_{};
+  std::array<ibv_sge, kPostBatch + 1> pieces_{};
+  std::array<ibv_send_wr, kPostBatch + 1> requests_{};
 };
 
 }  // namespace

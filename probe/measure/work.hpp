@@ -13,6 +13,7 @@ struct Wire {
   Buffer& buffer;
   const EndpointAddress& remote;
   const std::atomic<bool>& cancelled;
+  bool completes_early = false;  // iWARP: a write or send completes once it has left, not once it has arrived
 };
 
 // A request that points at `piece`, which must outlive the post.

@@ -24,12 +24,20 @@ struct QueuePairAddress {
   uint32_t first_psn = 0;
 };
 
+// Where an rdma_cm listener waits. Anyone can call there, so a caller must show the token.
+struct Rendezvous {
+  Address ip{};
+  uint16_t port = 0;
+  uint64_t token = 0;
+};
+
 // All that one end of a probe tells the other.
 struct EndpointAddress {
   PortAddress port;
   std::vector<QueuePairAddress> queue_pairs;
   uint64_t buffer = 0;
   uint32_t rkey = 0;
+  std::optional<Rendezvous> rendezvous;  // with rdma_cm
 };
 
 // The initiator chooses these, and both ends apply them.

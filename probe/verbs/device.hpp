@@ -32,6 +32,7 @@ class Device {
   // Removal of some drivers sends no event, and waits until every process has closed the device.
   bool being_removed() const;
 
+  bool is_iwarp() const { return context_->device->transport_type == IBV_TRANSPORT_IWARP; }
   const PortId& port() const { return port_; }
   const BufferOptions& options() const { return options_; }
   const ibv_device_attr& limits() const { return limits_; }

@@ -1,8 +1,8 @@
 #include "probe/verbs/queues.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 
+#include "probe/base/descriptor.hpp"
 #include "probe/base/random.hpp"
 #include "probe/base/text.hpp"
 #include "probe/verbs/errors.hpp"
@@ -18,13 +18,6 @@ Request* chain(std::span<Request> requests) {
   for (auto& request : requests) request.next = &request + 1;
   requests.back().next = nullptr;
   return requests.data();
-}
-
-bool becomes_readable(int descriptor, Duration within) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(within);
-  const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (within - seconds).count()};
-  pollfd watched{.fd = descriptor, .events = POLLIN};
-  return ::ppoll(&watched, 1, &timeout, nullptr) > 0;
 }
 
 }  // namespace
@@ -102,6 +95,10 @@ Attempt<void> Queues::connect(const PortAddress& local, const EndpointAddress& r
     if (status != 0) return zero_or_errno(status, "ibv_modify_qp to RTS", port);
   }
   return {};
+}
+
+Attempt<void> Queues::apply(size_t queue_pair, const Transition& step) {
+  return zero_or_errno(modify(*pairs_[queue_pair], step), "ibv_modify_qp", device_->port());
 }
 
 void Queues::halt() {

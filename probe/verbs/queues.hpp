@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "probe/verbs/device.hpp"
+#include "probe/verbs/transitions.hpp"
 
 namespace fabricprobe {
 
@@ -25,6 +26,8 @@ class Queues {
   Attempt<void> initialise(const Path& path, unsigned remote_access);
   Attempt<void> connect(const PortAddress& local, const EndpointAddress& remote, const Path& path,
                         Duration ack_timeout);
+  // For a connection manager, which chooses the attributes itself.
+  Attempt<void> apply(size_t queue_pair, const Transition& step);
   // Stops all traffic at once.
   void halt();
 

@@ -7,11 +7,6 @@
 namespace fabricprobe {
 namespace {
 
-// 16 messages in flight fill any link at these message sizes. mlx5 keeps only a power of two.
-uint8_t read_depth(int initiated, int served) {
-  return std::bit_floor(static_cast<unsigned>(std::clamp(std::min(initiated, served), 1, 16)));
-}
-
 // Not from the LID: some RoCE NICs report one.
 bool needs_grh(const PortAddress& local, const PortAddress& remote) {
   const bool same_subnet =
@@ -37,6 +32,17 @@ ibv_ah_attr address_vector(const Route& route) {
 
 }  // namespace
 
+// 16 messages in flight fill any link at these message sizes. mlx5 keeps only a power of two.
+uint8_t read_depth(const PortAddress& initiator, const PortAddress& responder) {
+  return std::bit_floor(
+      static_cast<unsigned>(std::clamp(std::min(initiator.reads_initiated, responder.reads_served), 1, 16)));
+}
+
+// The wait is 4.096 us times two to this power; 0 would mean for ever.
+uint8_t ack_timeout_code(Duration at_least) {
+  return static_cast<uint8_t>(std::clamp(std::ceil(std::log2(to_seconds(at_least) / 4.096e-6)), 1.0, 31.0));
+}
+
 Transition to_init(int port_number, uint16_t pkey_index, unsigned remote_access) {
   Transition step;
   auto& [attributes, mask] = step;
@@ -56,24 +62,22 @@ Transition to_ready_to_receive(const Route& route, const QueuePairAddress& remot
   attributes.path_mtu = static_cast<ibv_mtu>(std::bit_width(mtu) - 8), mask |= IBV_QP_PATH_MTU;
   attributes.dest_qp_num = remote.number, mask |= IBV_QP_DEST_QPN;
   attributes.rq_psn = remote.first_psn, mask |= IBV_QP_RQ_PSN;
-  attributes.max_dest_rd_atomic = read_depth(route.remote.reads_initiated, route.local.reads_served);
+  attributes.max_dest_rd_atomic = read_depth(route.remote, route.local);
   mask |= IBV_QP_MAX_DEST_RD_ATOMIC;
-  attributes.min_rnr_timer = 12, mask |= IBV_QP_MIN_RNR_TIMER;  // 0.64 ms; 0 would mean 655 ms
+  attributes.min_rnr_timer = kRnrTimerCode, mask |= IBV_QP_MIN_RNR_TIMER;
   return step;
 }
 
 Transition to_ready_to_send(const Route& route, const QueuePairAddress& local, Duration ack_timeout) {
-  // The wait is 4.096 us times two to this power; 0 would mean for ever.
-  const double exponent = std::ceil(std::log2(to_seconds(ack_timeout) / 4.096e-6));
   Transition step;
   auto& [attributes, mask] = step;
   attributes.qp_state = IBV_QPS_RTS, mask |= IBV_QP_STATE;
   attributes.sq_psn = local.first_psn, mask |= IBV_QP_SQ_PSN;
-  attributes.timeout = static_cast<uint8_t>(std::clamp(exponent, 1.0, 31.0)), mask |= IBV_QP_TIMEOUT;
+  attributes.timeout = ack_timeout_code(ack_timeout), mask |= IBV_QP_TIMEOUT;
   // The most that there is: the software deadline ends a probe, not the retry count.
   attributes.retry_cnt = 7, mask |= IBV_QP_RETRY_CNT;
   attributes.rnr_retry = 7, mask |= IBV_QP_RNR_RETRY;
-  attributes.max_rd_atomic = read_depth(route.local.reads_initiated, route.remote.reads_served);
+  attributes.max_rd_atomic = read_depth(route.local, route.remote);
   mask |= IBV_QP_MAX_QP_RD_ATOMIC;
   return step;
 }

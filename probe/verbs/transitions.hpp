@@ -25,6 +25,12 @@ Transition to_init(int port_number, uint16_t pkey_index, unsigned remote_access)
 Transition to_ready_to_receive(const Route& route, const QueuePairAddress& remote);
 Transition to_ready_to_send(const Route& route, const QueuePairAddress& local, Duration ack_timeout);
 
+// 0.64 ms; 0 would mean 655 ms.
+constexpr uint8_t kRnrTimerCode = 12;
+// The RDMA READs that one QP may have outstanding.
+uint8_t read_depth(const PortAddress& initiator, const PortAddress& responder);
+uint8_t ack_timeout_code(Duration at_least);
+
 constexpr int mtu_bytes(ibv_mtu mtu) { return 128 << mtu; }
 
 }  // namespace fabricprobe

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "probe/base/units.hpp"
+
+namespace fabricprobe {
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+
+ private:
+  int number_;
+};
+
+inline bool becomes_readable(int descriptor, Duration within) {
+  within = std::max<Duration>(within, 0s);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(within);
+  const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (within - seconds).count()};
+  pollfd watched{.fd = descriptor, .events = POLLIN};
+  return ::ppoll(&watched, 1, &timeout, nullptr) > 0;
+}
+
+}  // namespace fabricprobe
