@@ -15,13 +15,16 @@ fabricprobe_module(control io local wire)
 fabricprobe_module(session control)
 fabricprobe_module(report node wire PkgConfig::prometheus)
 target_compile_definitions(report PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION}")
+fabricprobe_module(sweep diagnosis)
+fabricprobe_module(present report sweep)
 fabricprobe_module(web local restinio)
 fabricprobe_module(serve report session web)
 fabricprobe_module(commands control report)
-fabricprobe_module(cli commands serve CLI11::CLI11)
+fabricprobe_module(check present session)
+fabricprobe_module(cli check commands serve CLI11::CLI11)
 
 # These are mostly library templates that run once or wait on the network. -O2 doubles their build time.
-foreach(module cli commands config control io serve session web)
+foreach(module check cli commands config control io serve session web)
   target_compile_options(${module} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

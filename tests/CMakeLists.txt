@@ -21,6 +21,10 @@ fabricprobe_unit_tests(probe measure)
 fabricprobe_unit_tests(decisions node)
 fabricprobe_unit_tests(control serve)
 fabricprobe_unit_tests(report serve)
+fabricprobe_unit_tests(present present)
+
+add_executable(made_up_report browser/made_up_report.cpp)
+target_link_libraries(made_up_report PRIVATE present)
 
 # Under a sanitizer it would take minutes, and its memory figures would mean nothing.
 if(NOT FABRICPROBE_SANITIZE)

@@ -11,9 +11,6 @@ constexpr double kJobShare = 0.01;
 constexpr Rate kSurelyAJob = Rate::gigabits(1);
 // Over less than this, a single keepalive would look like a high rate.
 constexpr Duration kShortestInterval = 250ms;
-// A new exporter knows nothing of the past, so it watches first: for longer than the gaps in a training
-// job's traffic, but not for a whole quiet period.
-constexpr Duration kFirstWatch = 10s;
 constexpr Duration kExcuseLifetime = 2s;
 
 uint64_t growth(uint64_t before, uint64_t after) { return after >= before ? after - before : after; }
@@ -53,11 +50,11 @@ void TrafficWatch::excuse(uint64_t bytes, Time now) {
   excused_until_ = now + kExcuseLifetime;
 }
 
-std::optional<Reason> TrafficWatch::occupied(Duration quiet_period, Time now) const {
+std::optional<Reason> TrafficWatch::occupied(Duration quiet_period, Time now, Duration first_watch) const {
   if (quiet_period == 0s) return std::nullopt;
   if (!last_traffic_) return Reason::traffic_unknown;
   if (used_since(now - quiet_period)) return Reason::busy;
-  if (now - *watched_since_ < std::min(quiet_period, kFirstWatch)) return Reason::starting;
+  if (now - *watched_since_ < std::min(quiet_period, first_watch)) return Reason::starting;
   return std::nullopt;
 }
 

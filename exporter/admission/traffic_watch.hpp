@@ -23,7 +23,7 @@ class TrafficWatch {
   void excuse(uint64_t bytes, Time now);
 
   // Why the port must be left alone now, if it must.
-  std::optional<Reason> occupied(Duration quiet_period, Time now) const;
+  std::optional<Reason> occupied(Duration quiet_period, Time now, Duration first_watch = 10s) const;
   bool used_since(Time time) const { return last_used_ && *last_used_ >= time; }
 
  private:

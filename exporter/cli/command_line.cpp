@@ -1,6 +1,7 @@
 #include "exporter/cli/command_line.hpp"
 
-#include "exporter/cli/config_flags.hpp"
+#include "exporter/check/agent.hpp"
+#include "exporter/cli/check_flags.hpp"
 #include "exporter/commands/commands.hpp"
 #include "exporter/report/overview.hpp"
 #include "exporter/serve/serve.hpp"
@@ -18,6 +19,7 @@ class CommandLine {
     app_.set_version_flag("--version", fmt::format("fabricprobe {}", version()));
     app_.require_subcommand(0, 1);
     add_serve();
+    add_check();
     add_node_commands();
     add_cluster_commands();
   }
@@ -65,7 +67,32 @@ class CommandLine {
     flags_.add_state_dir(command);
   }
 
+  void add_check() {
+    auto& check = add("check", "Measure the links between hosts, now",
+                      [this] { return check_flags_.run(flags_.source()).map([] { return 0; }); });
+    flags_.add_hosts(check, "hosts");
+    flags_.add_identity(check);
+    check_flags_.add_to(check);
+
+    auto& agent = add("agent", "", [this] { return run_agent(temporary_).map([] { return 0; }); });
+    agent.group("")->add_flag("--temporary", temporary_);
+  }
+
   void add_node_commands() {
+    auto& status = add("status", "Tell this node's health in one line", [this] {
+      return parse_duration(probe_time_).and_then([this](Duration time) {
+        return show_status(flags_.source(), probe_ ? std::optional(time) : std::nullopt, format());
+      });
+    });
+    auto* probe = status.add_flag("--probe", probe_,
+                                  "Measure every port first; waits for the quiet period after a job");
+    status.add_option("--timeout", probe_time_, "For --probe (default: 60s)")
+        ->type_name("TIME")
+        ->needs(probe);
+    status.footer("Exit code: 1 for a confirmed fault of this node, 2 if its exporter cannot tell, else 0.");
+    flags_.add_state_dir(status);
+    add_format(status);
+
     auto& ports =
         add("ports", "List this node's RDMA ports", [this] { return show_ports(flags_.source(), format()); });
     flags_.add_sysfs_root(ports);
@@ -103,7 +130,11 @@ class CommandLine {
 
   CLI::App app_;
   ConfigFlags flags_;
+  CheckFlags check_flags_;
   Action action_;
+  bool temporary_ = false;
+  bool probe_ = false;
+  std::string probe_time_ = "60s";
   bool only_check_ = false;
   std::string format_ = "table";
   std::string pause_length_;

@@ -53,7 +53,8 @@ void ConfigFlags::add_serving(CLI::App& command) {
 ConfigSource ConfigFlags::source() const {
   std::error_code ignored;
   return {file_.empty() && std::filesystem::exists(kUsualFile, ignored) ? kUsualFile : file_,
-          [flags = *this](Config& config) { return flags.apply(config); }};
+          [flags = *this](Config& config) { return flags.apply(config); },
+          !hosts_.empty() || !peers_file_.empty()};
 }
 
 Result<void> ConfigFlags::apply(Config& config) const {
@@ -62,9 +63,8 @@ Result<void> ConfigFlags::apply(Config& config) const {
   if (!state_dir_.empty()) config.state_dir = state_dir_;
   if (!log_level_.empty()) config.log_level = *from_name<LogLevel>(log_level_);
   if (!hosts_.empty() || !peers_file_.empty()) {
-    config.peers.clear();
+    config.set_peers({});
     config.peers_file = peers_file_;
-    config.peers_dns.clear();
   }
   Result<void> done;
   const auto parse = [&](const std::string& text, auto parser, auto& target) {

@@ -15,6 +15,8 @@ Result<int> show_ports(const ConfigSource& source, Format format);
 Result<int> make_key(const std::filesystem::path& file);
 // Without a length, resumes.
 Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length, const std::string& reason);
+// With a time, the exporter measures first, for at most that long.
+Result<int> show_status(const ConfigSource& source, std::optional<Duration> probe_time, Format format);
 Result<int> run_doctor(const ConfigSource& source);
 
 }  // namespace fabricprobe

@@ -148,10 +148,7 @@ class Doctor {
 }  // namespace
 
 Result<int> run_doctor(const ConfigSource& source) {
-  const auto config = source.read();
-  const auto found =
-      config && !config->peers_dns.empty() ? look_up_peers(config->peers_dns) : std::vector<std::string>();
-  const auto setup = found.and_then([&](const auto& peers) { return Setup::load(source, peers); });
+  const auto setup = Setup::load_for_command(source, Setup::KeyUse::cluster);
   if (setup) return Doctor(*setup).examine();
   fmt::print("PROBLEM  configuration: {}\n", setup.error());
   return 1;

@@ -13,14 +13,14 @@ struct ShownPort {
   std::string rail;
   std::optional<Gid> gid;
   std::optional<int> numa_node;
+  Connection connection = Connection::direct;
 
   // Why it is left out, or why it is watched but not probed.
   std::string note() const {
     static constexpr EnumMap<LeftOut, std::string_view> kWhy{
         {"not in ports.select", "a virtual function", "a front-end NIC", "an NVSwitch management function"}};
     if (left_out) return fmt::format("left out: {}", kWhy[*left_out]);
-    if (port.transport != Transport::rc)
-      return fmt::format("not probed: an {} port", name_of(port.transport));
+    if (const auto why = why_unsupported(port, connection)) return "not probed: " + *why;
     if (!port.status.active()) return "not probed: not active";
     if (!gid && port.link_layer == LinkLayer::ethernet) return "no usable GID";
     return {};
@@ -105,8 +105,12 @@ Result<int> show_ports(const ConfigSource& source, Format format) {
   int selected = 0;
   for (const auto& [port, left_out] : find_ports(sysfs, ports.select)) {
     const auto settings = ports.settings_for(port.id);
-    ShownPort shown{port, left_out, settings.rail, choose_gid(port.gids, settings.gid),
-                    settings.numa_node ? settings.numa_node : port.numa_node};
+    ShownPort shown{port,
+                    left_out,
+                    settings.rail,
+                    choose_gid(port.gids, settings.gid),
+                    settings.numa_node ? settings.numa_node : port.numa_node,
+                    config->probe.connection};
     if (!left_out && shown.rail.empty()) shown.rail = std::to_string(selected);
     selected += !left_out;
     documents.push_back(json_of(shown));

@@ -68,6 +68,7 @@ constexpr auto kConfigKeys = std::to_array<KeyReader<Config>>({
   {"probe.max_duty",      [](In in, Config& c) { c.probe.max_duty = in.ratio(); }},
   {"probe.quiet_period",  [](In in, Config& c) { c.probe.quiet_period = in.duration(0s, 24h); }},
   {"probe.cross_rail",    [](In in, Config& c) { c.probe.cross_rail = in.boolean(); }},
+  {"probe.connection",    [](In in, Config& c) { c.probe.connection = in.choice<Connection>(); }},
   {"ports",               [](In in, Config& c) { c.ports = read_ports(in); }},
   {"overrides",           [](In in, Config& c) { c.overrides = read_overrides(in); }},
 });

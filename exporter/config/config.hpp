@@ -68,6 +68,10 @@ struct ProbeConfig {
   double max_duty = 0.02;
   Duration quiet_period = 30s;
   bool cross_rail = false;
+  Connection connection = Connection::direct;
+  // A new exporter knows nothing of the past, so it watches first: for longer than the gaps in a training
+  // job's traffic, but not for a whole quiet period. Not a key of the file.
+  Duration first_watch = 10s;
 };
 
 struct ListenAddress {
@@ -104,6 +108,12 @@ struct Config {
   PortRule ports;
   std::vector<PortRule> overrides;
 
+  // In place of all three ways to give them.
+  void set_peers(std::vector<std::string> hosts) {
+    peers = std::move(hosts);
+    peers_file.clear();
+    peers_dns.clear();
+  }
   // `node` is this node's name, which decides the overrides that apply.
   PortsConfig ports_for(std::string_view node) const;
 };

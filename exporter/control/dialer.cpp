@@ -68,6 +68,7 @@ void Dialer::learn(const Hello& hello) {
       told.push_back(*address);
   }
   contacts_[hello.node.name].told = std::move(told);
+  contacts_[hello.node.name].port = hello.control_port;
 }
 
 void Dialer::keep_only(const Members& members) {
@@ -159,10 +160,10 @@ Async<Attempt<Call>> Dialer::dial(Hello greeting) {
   return dial_host(std::move(host), std::move(greeting));
 }
 
-Async<Attempt<Call>> Dialer::dial_host(std::string host, Hello greeting, std::optional<uint16_t> port) {
+Async<Attempt<Call>> Dialer::dial_host(std::string host, Hello greeting) {
   const auto race = std::make_shared<Race>(loop_);
   race->host = host;
-  race->port = port.value_or(settings_.port);
+  race->port = contacts_[host].port != 0 ? contacts_[host].port : settings_.port;
   race->greeting = std::move(greeting);
 
   if (const auto worked = contacts_[host].worked) co_await run(race, *worked);

@@ -40,13 +40,13 @@ class Dialer {
   // Reaches the node that `greeting` is for. The problem says what happened at each address.
   Async<Attempt<Call>> dial(Hello greeting);
   // The same, to whichever node answers at `host`.
-  Async<Attempt<Call>> dial_host(std::string host, Hello greeting,
-                                 std::optional<uint16_t> port = std::nullopt);
+  Async<Attempt<Call>> dial_host(std::string host, Hello greeting);
 
  private:
   struct Contact {
     std::optional<Address> worked;
     std::vector<Address> told;
+    uint16_t port = 0;
     uint8_t first_key = 0;
   };
   struct Race;

@@ -5,12 +5,21 @@
 namespace fabricprobe {
 namespace {
 
-std::string subnet_of(const Gid& gid, const std::vector<Interface>& interfaces) {
-  // Every InfiniBand subnet that keeps the default prefix has the same one, as has every link-local GID.
-  if (is_link_local(gid.address)) return {};
-  if (gid.type == GidType::infiniband) return to_string(Subnet::of(gid.address, 64));
-  const auto interface = std::ranges::find(interfaces, gid.address, &Interface::address);
-  return interface == interfaces.end() ? "" : to_string(Subnet::of(gid.address, interface->prefix_bits));
+void add_addresses(PortReport& report, const Gid& gid, const std::vector<Interface>& interfaces) {
+  constexpr size_t kMostAddresses = 8;
+  for (const auto& interface : interfaces) {
+    const bool is_gid = interface.address == gid.address;
+    if (is_link_local(interface.address) || (!is_gid && interface.name != report.port.netdev)) continue;
+    report.addresses.insert(is_gid ? report.addresses.begin() : report.addresses.end(), interface.address);
+    // An iWARP GID is no IP address.
+    if (is_gid || (report.port.transport == Transport::iwarp && report.subnet.empty())) {
+      report.subnet = to_string(Subnet::of(interface.address, interface.prefix_bits));
+    }
+  }
+  report.addresses.resize(std::min(report.addresses.size(), kMostAddresses));
+  // Every InfiniBand subnet that keeps the default prefix has the same one, which then tells nothing.
+  if (gid.type == GidType::infiniband && !is_link_local(gid.address))
+    report.subnet = to_string(Subnet::of(gid.address, 64));
 }
 
 }  // namespace
@@ -33,7 +42,8 @@ bool Scanner::update_states() {
 }
 
 bool Scanner::details_changed() {
-  return std::ranges::any_of(outlines_, [this](const Port& port) { return sysfs_->outline(port.id) != port; });
+  return std::ranges::any_of(outlines_,
+                             [this](const Port& port) { return sysfs_->outline(port.id) != port; });
 }
 
 void Scanner::find(const PortsConfig& config) {
@@ -68,7 +78,7 @@ Inventory Scanner::take_inventory(const PortsConfig& config) {
       continue;
     }
     auto& report = inventory.selected.emplace_back(PortReport{.port = port});
-    if (port.transport != Transport::rc) continue;
+    if (why_unsupported(port, Connection::rdma_cm)) continue;
     const auto settings = config.settings_for(port.id);
     const auto address = device_for(port, settings).and_then([&](const std::shared_ptr<Device>& device) {
       inventory.devices[port.id] = device;
@@ -80,7 +90,7 @@ Inventory Scanner::take_inventory(const PortsConfig& config) {
     }
     report.port.mtu = address->mtu;
     report.port.gids = {address->gid};
-    report.subnet = subnet_of(address->gid, interfaces);
+    add_addresses(report, address->gid, interfaces);
   }
   return inventory;
 }
@@ -103,7 +113,8 @@ Scanner::Scan Scanner::scan(const PortsConfig& config, Depth depth, std::span<co
   } else if (auto inventory = take_inventory(config); inventory != inventory_) {
     scan.inventory = inventory_ = std::move(inventory);
   }
-  for (const auto& [port, subnet, setup] : inventory_->selected) {
+  for (const auto& report : inventory_->selected) {
+    const auto& port = report.port;
     auto& sample = scan.samples.emplace_back(PortSample{.id = port.id, .traffic = sysfs_->traffic(port)});
     sample.at = Clock::now();
     if (depth != Depth::state) sample.counters = sysfs_->counters(port);

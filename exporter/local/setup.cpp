@@ -58,7 +58,7 @@ Result<std::vector<std::string>> look_up_peers(const std::string& name) {
   });
 }
 
-Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> dns_peers) {
+Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> dns_peers, KeyUse key_use) {
   auto config = source.read();
   if (!config) return pass_on(config);
   Setup setup{.config = std::move(*config)};
@@ -66,7 +66,9 @@ Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> d
 
   auto peers = setup.config.peers_dns.empty() ? listed_peers(setup.config) : std::move(dns_peers);
   if (!peers) return pass_on(peers);
-  if (setup.config.key_file.empty() && (!peers->empty() || !setup.config.peers_dns.empty())) {
+  if (key_use == KeyUse::none) {
+    setup.config.key_file.clear();
+  } else if (setup.config.key_file.empty() && (!peers->empty() || !setup.config.peers_dns.empty())) {
     return error(
         "peers need a cluster key: run 'fabricprobe keygen /etc/fabricprobe/key', copy that file to every "
         "node, "
@@ -78,6 +80,13 @@ Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> d
   setup.seat = std::move(*seat);
   setup.config.peers = {};  // the seat has them
   return setup;
+}
+
+Result<Setup> Setup::load_for_command(const ConfigSource& source, KeyUse key_use) {
+  const auto config = source.read();
+  const auto found =
+      config && !config->peers_dns.empty() ? look_up_peers(config->peers_dns) : std::vector<std::string>();
+  return found.and_then([&](const auto& peers) { return load(source, peers, key_use); });
 }
 
 NodeSettings Setup::node_settings() const {

@@ -12,6 +12,8 @@ struct ConfigSource {
   std::filesystem::path file;  // empty for none
   std::function<Result<void>(Config&)> apply_flags;
 
+  bool names_hosts = false;  // the flags do
+
   Result<Config> read() const;
 };
 
@@ -24,7 +26,11 @@ struct Setup {
   Seat seat;
   std::string label;
 
-  static Result<Setup> load(const ConfigSource& source, std::vector<std::string> dns_peers = {});
+  enum class KeyUse : uint8_t { cluster, none };
+  static Result<Setup> load(const ConfigSource& source, std::vector<std::string> dns_peers = {},
+                            KeyUse key_use = KeyUse::cluster);
+  // The same, with one look-up of peers_dns.
+  static Result<Setup> load_for_command(const ConfigSource& source, KeyUse key_use);
   NodeSettings node_settings() const;
   // What is odd, though it does not stop the exporter.
   std::vector<std::string> warnings() const;

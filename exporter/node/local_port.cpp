@@ -9,6 +9,13 @@ constexpr size_t kMostPkeysTold = 32;
 
 }  // namespace
 
+std::optional<std::string> why_unsupported(const Port& port, Connection connection) {
+  if (port.transport == Transport::rc) return std::nullopt;
+  if (port.transport != Transport::iwarp) return "an EFA or other port without RC queue pairs";
+  if (connection == Connection::rdma_cm) return std::nullopt;
+  return "an iWARP port, which needs probe.connection: rdma_cm";
+}
+
 void PortStatistics::count(const ProbeResult& result, Role role, Time now) {
   const auto& peer = result.ends[other(role)];
   const bool is_loopback = peer.node == result.ends[role].node;
@@ -26,15 +33,24 @@ void PortStatistics::count(const ProbeResult& result, Role role, Time now) {
   }
 }
 
-std::optional<Problem> LocalPort::why_unusable() const {
+std::optional<Problem> LocalPort::worst_condition() const {
+  for (const auto reason : {Reason::port_missing, Reason::port_down, Reason::low_rate, Reason::pcie}) {
+    if (!conditions.has(reason)) continue;
+    const auto& evidence = conditions.faults().at(reason);
+    return Problem{reason,
+                   evidence.measured && evidence.expected
+                       ? fmt::format("{} of {}", to_string(*evidence.measured), to_string(*evidence.expected))
+                       : evidence.detail};
+  }
+  return std::nullopt;
+}
+
+std::optional<Problem> LocalPort::why_unusable(Connection connection) const {
   const auto& port = report.port;
   const auto name = to_string(port.id);
   if (!present)
     return Problem{conditions.cabled() ? Reason::port_missing : Reason::not_active, name + " is gone"};
-  if (port.transport != Transport::rc) {
-    return Problem{Reason::unsupported, fmt::format("{} is an {} port, which has no RC connected by hand",
-                                                    name, name_of(port.transport))};
-  }
+  if (auto why = why_unsupported(port, connection)) return Problem{Reason::unsupported, name + " is " + *why};
   if (!port.status.active()) {
     return Problem{conditions.has(Reason::port_down) ? Reason::port_down : Reason::not_active,
                    name + " is not active"};
@@ -42,7 +58,7 @@ std::optional<Problem> LocalPort::why_unusable() const {
   return report.setup;
 }
 
-void LocalPort::reassess(size_t quorum, Time now) {
+void LocalPort::reassess(size_t quorum, Connection connection, Time now) {
   const auto& port = report.port;
   Usual<Rate> rate{settings.expected_rate};
   if (!rate.value && port.rate) {
@@ -68,7 +84,11 @@ void LocalPort::reassess(size_t quorum, Time now) {
   view.model = port.model;
   view.rate = settings.expected_rate ? std::nullopt : port.rate;
   view.mtu = settings.expected_mtu || !port.status.active() ? std::nullopt : port.mtu;
-  view.unusable = why_unusable();
+  view.unusable = why_unusable(connection);
+  view.condition = worst_condition();
+  view.numa_node = settings.numa_node ? settings.numa_node : port.numa_node;
+  view.addresses.clear();
+  for (const auto& address : report.addresses) view.addresses.push_back(to_string(address));
 
   const auto line_rate = rate.value ? rate.value : port.rate;
   const auto intended_mtu = mtu.value ? mtu.value : port.mtu;

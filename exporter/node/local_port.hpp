@@ -12,10 +12,14 @@ namespace fabricprobe {
 struct PortReport {
   Port port;
   std::string subnet;
-  std::optional<Problem> setup;  // why verbs cannot use it
+  std::vector<Address> addresses;  // of its IP interface, the GID's first
+  std::optional<Problem> setup;    // why verbs cannot use it
 
   bool operator==(const PortReport&) const = default;
 };
+
+// What the port is, if that keeps it from being probed.
+std::optional<std::string> why_unsupported(const Port& port, Connection connection);
 
 struct PortStatistics {
   uint64_t probes = 0;
@@ -48,12 +52,13 @@ struct LocalPort {
 
   const PortId& id() const { return report.port.id; }
   // Works out the conditions and the view afresh. What is usual is known once `quorum` peers have told.
-  void reassess(size_t quorum, Time now);
+  void reassess(size_t quorum, Connection connection, Time now);
   // Says whether that calls for a reassessment.
   bool learn_from(const std::string& peer, const PortView& theirs, bool peer_has_more_ports);
 
  private:
-  std::optional<Problem> why_unusable() const;
+  std::optional<Problem> why_unusable(Connection connection) const;
+  std::optional<Problem> worst_condition() const;
 
   bool usual_known_ = false;
 };

@@ -8,6 +8,8 @@ namespace {
 
 // How long after seeing a busy port, here or at a peer, jobs are taken to be running.
 constexpr Duration kJobMemory = 5min;
+// While a port is under inquiry, other transfers must leave room in its budget for this many.
+constexpr int kRetestsOfAnInquiry = 12;
 
 bool is_down(const LocalPort& port) {
   return port.conditions.has(Reason::port_down) || port.conditions.has(Reason::port_missing);
@@ -45,7 +47,8 @@ void Node::configure(NodeSettings settings, Time now) {
     for (auto& ratios : port.statistics.ratios.items) ratios.forget_if(gone);
     port.statistics.loopback.reset();
   }
-  ports_.configure(settings_.ports, seat.has_peers() ? seat.cluster->members().size() - 1 : 0, now);
+  ports_.configure(settings_.ports, seat.has_peers() ? seat.cluster->members().size() - 1 : 0,
+                   settings_.probe.connection, now);
   ports_changed(now);
 }
 
@@ -84,12 +87,16 @@ void Node::ports_changed(Time now) {
   collect_events(now, true);
 }
 
+std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
+  return port.traffic.occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
+}
+
 void Node::refresh_occupancy(Time now) {
   size_t idle = 0;
   bool changed = false;
   for (size_t i = 0; i < view_.ports.size(); ++i) {
     auto& view = view_.ports[i];
-    view.occupied = ports_.all()[i].traffic.occupied(settings_.probe.quiet_period, now);
+    view.occupied = occupied(ports_.all()[i], now);
     if (view.occupied == Reason::busy) last_saw_a_job_ = now;
     if (can_transfer(view)) changed |= idle >= idle_ports_.size() || idle_ports_[idle++] != view.id;
   }
@@ -125,7 +132,7 @@ void Node::sample_counters(const PortId& id, const Counters& counters, Time now)
 std::vector<Task> Node::due(Time now, WallTime wall) {
   refresh_occupancy(now);
   auto tasks = diagnosis_.due(now, last_task_id_);
-  if (auto task = scheduler_.due(wall, idle_ports_)) {
+  if (auto task = now < schedule_held_until_ ? std::nullopt : scheduler_.due(wall, idle_ports_)) {
     task->id = ++last_task_id_;
     tasks.push_back(std::move(*task));
   }
@@ -140,7 +147,9 @@ void Node::task_done(const Task& task, std::span<const ProbeResult> results, Tim
 }
 
 Duration Node::time_to_next(Time now, WallTime wall) const {
-  return std::clamp(diagnosis_.next_due(), now, now + scheduler_.time_to_next(wall)) - now;
+  return std::clamp(diagnosis_.next_due(), now,
+                    std::max(schedule_held_until_, now + scheduler_.time_to_next(wall))) -
+         now;
 }
 
 const NodeView& Node::view(Time now) {
@@ -186,17 +195,22 @@ MeetingRules Node::meeting_rules(Time now) const {
   };
   return {.duration = settings_.probe.duration,
           .pass_ratio = settings_.probe.pass_ratio,
+          .connection = settings_.probe.connection,
           .fleet_is_busy = last_saw_a_job_ && now < *last_saw_a_job_ + kJobMemory,
           .path_for = path_for};
 }
 
-std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration worst_case, Time now) {
+std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
+                                   bool force) {
   auto* port = ports_.find(id);
   if (view_.paused) return Problem{Reason::paused};
   if (port == nullptr || port->view.unusable) return Problem{Reason::not_active};
-  if (kinds_.empty()) return Problem{Reason::budget, "this node takes light probes only"};
-  if (const auto reason = port->traffic.occupied(settings_.probe.quiet_period, now)) return Problem{*reason};
-  if (!port->budget.allows(purpose, worst_case, settings_.probe.max_duty, now))
+  const bool on_request = purpose == Purpose::check;
+  if (kinds_.empty() && !on_request) return Problem{Reason::budget, "this node takes light probes only"};
+  if (const auto reason = occupied(*port, now); reason && !(on_request && force)) return Problem{*reason};
+  const bool yields = diagnosis_.ports().competes_with_inquiry(id, purpose);
+  const auto needed = yields ? (1 + kRetestsOfAnInquiry) * worst_case : worst_case;
+  if (!on_request && !port->budget.allows(purpose, needed, settings_.probe.max_duty, now))
     return Problem{Reason::budget};
   port->traffic.own_transfer_begins(now);
   return std::nullopt;
@@ -205,14 +219,15 @@ std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration w
 void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now) {
   if (auto* port = ports_.find(id)) {
     port->traffic.own_transfer_ends(now);
-    port->budget.charge(purpose, wire_time, now);
+    if (purpose != Purpose::check) port->budget.charge(purpose, wire_time, now);
     port->statistics.wire_time += wire_time;
   }
 }
 
 void Node::observe(const ProbeResult& result, Role role, Time now) {
   auto* port = ports_.find(result.ends[role].port);
-  if (port == nullptr) return;
+  // A check may use sizes and limits of its own, so its results say nothing about the usual ones.
+  if (port == nullptr || result.purpose == Purpose::check) return;
   port->statistics.count(result, role, now);
   // Loopback never leaves the NIC, so it says nothing of the cable.
   if (result.ends[other(role)].node == view_.name) return;

@@ -35,13 +35,18 @@ class Node {
   void task_done(const Task& task, std::span<const ProbeResult> results, Time now);
   Duration time_to_next(Time now, WallTime wall) const;
 
+  // The tournament waits while a check is under way, which measures the same links.
+  void hold_schedule(Time now) { schedule_held_until_ = now + 3s; }
+
   // In a meeting.
   const NodeView& view(Time now);
   void met(const NodeView& peer, Time now);
   MeetingRules meeting_rules(Time now) const;
   Lease& lease() { return lease_; }
   // With the lease held. After a yes, transfer_ended() must follow.
-  std::optional<Problem> admit(const PortId& id, Purpose purpose, Duration worst_case, Time now);
+  std::optional<Problem> admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
+                               bool force = false);
+  std::optional<Reason> occupied(const LocalPort& port, Time now) const;
   void transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now);
   void observe(const ProbeResult& result, Role role, Time now);
 
@@ -71,6 +76,7 @@ class Node {
   Diagnosis diagnosis_;
   Lease lease_;
   uint64_t last_task_id_ = 0;
+  Time schedule_held_until_{};
   std::vector<PortId> idle_ports_;
   std::optional<Time> last_saw_a_job_;
   std::map<std::string, std::string> labels_;

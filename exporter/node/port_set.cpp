@@ -15,7 +15,8 @@ LocalPort* PortSet::find(const PortId& id) {
   return found == ports_.end() ? nullptr : &*found;
 }
 
-void PortSet::configure(PortsConfig config, size_t peers, Time now) {
+void PortSet::configure(PortsConfig config, size_t peers, Connection connection, Time now) {
+  connection_ = connection;
   config_ = std::move(config);
   // One peer's word is enough only where there is no other.
   quorum_ = std::clamp<size_t>(peers, 1, 2);

@@ -9,12 +9,12 @@ namespace fabricprobe {
 // The selected ports of this node, in rail order, with those whose device has vanished.
 class PortSet {
  public:
-  void configure(PortsConfig config, size_t peers, Time now);
+  void configure(PortsConfig config, size_t peers, Connection connection, Time now);
   // A known port that is in neither list is missing.
   void update(std::span<const PortReport> selected, std::span<const PortId> left_out, Time now);
   // A port that was at fault before a restart is known, whether or not its device is there now.
   void restore(const Fault& fault, Time now);
-  void reassess(LocalPort& port, Time now) const { port.reassess(quorum_, now); }
+  void reassess(LocalPort& port, Time now) const { port.reassess(quorum_, connection_, now); }
 
   LocalPort* find(const PortId& id);
   std::vector<LocalPort>& all() { return ports_; }
@@ -28,6 +28,7 @@ class PortSet {
 
   PortsConfig config_;
   size_t quorum_ = 1;
+  Connection connection_ = Connection::direct;
   std::vector<LocalPort> ports_;
   int unnamed_shortage_ = 0;
 };

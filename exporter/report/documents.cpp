@@ -99,6 +99,8 @@ Json status_document(const Overview& overview) {
   json["next_partner"] = node.scheduler().next_partner(overview.now.wall);
   json["no_ports"] = text_or_null(overview.why_no_ports);
   json["reload_error"] = text_or_null(overview.reload_error);
+  json["seconds_since_scan"] =
+      overview.last_scan ? Json(to_seconds(overview.now.steady - *overview.last_scan)) : Json();
   json["pause"] = nullptr;
   if (overview.pause) {
     json["pause"]["reason"] = overview.pause->reason;

@@ -9,7 +9,7 @@ std::optional<Problem> Overview::why_not_probed(const LocalPort& port) const {
   if (node.paused()) return Problem{Reason::paused, pause ? pause->reason : ""};
   if (node.kinds().empty()) return std::nullopt;
   if (!port.view.capacity) return Problem{Reason::rate_unknown, "set ports.expected_rate"};
-  const auto reason = port.traffic.occupied(node.settings().probe.quiet_period, now.steady);
+  const auto reason = node.occupied(port, now.steady);
   if (reason == Reason::traffic_unknown) {
     return Problem{
         *reason,

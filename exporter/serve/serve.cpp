@@ -3,9 +3,10 @@
 #include <spdlog/spdlog.h>
 
 #include "exporter/report/documents.hpp"
+#include "exporter/serve/local_socket.hpp"
 #include "exporter/serve/reloader.hpp"
 #include "exporter/serve/routes.hpp"
-#include "exporter/session/station.hpp"
+#include "exporter/session/probe_now.hpp"
 
 #include <asio/signal_set.hpp>
 
@@ -42,6 +43,11 @@ class Exporter {
     web_ = std::move(*web);
     if (auto applied = apply(setup); !applied) return applied;
     apply(read_pause(state_dir_));
+    const auto local = serve_locally(
+        station_.loop, status_socket(state_dir_),
+        [this](std::string request, bool trusted) { return answer_locally(std::move(request), trusted); });
+    if (!local)
+      spdlog::warn("{}; 'fabricprobe status' will not work until state_dir can be written", local.error());
     spdlog::info("fabricprobe {} is serving on port {}", version(), web_port_);
 
     detach(station_.loop, station_.hardware.watch([this] { after_scan(); }));
@@ -142,6 +148,21 @@ class Exporter {
     for (const auto limit = Clock::now() + 1s; saving_ && Clock::now() < limit;) co_await sleep_for(10ms);
     // A worker may be blocked in a driver for seconds. The kernel destroys the QPs, and peers see a hang-up.
     std::quick_exit(0);
+  }
+
+  // "status", or "probe TIME".
+  Async<std::string> answer_locally(std::string request, bool trusted) {
+    constexpr std::string_view kProbe = "probe ";
+    std::vector<std::string> unmeasured;
+    if (request.starts_with(kProbe)) {
+      if (!trusted) co_return R"({"error":"only root or the exporter's user may ask for a probe"})";
+      const auto ports = co_await probe_now(
+          station_, Clock::now() + parse_duration(request.substr(kProbe.size())).value_or(0s));
+      for (const auto& port : ports) unmeasured.push_back(to_string(port));
+    }
+    auto status = status_document(overview());
+    status["unmeasured"] = unmeasured;
+    co_return dump(status);
   }
 
   Overview overview() const {

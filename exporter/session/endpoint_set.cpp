@@ -43,14 +43,14 @@ Async<> EndpointSet::open() {
       end.problem = Problem{Reason::not_active, fmt::format("{} is not there", to_string(end.port))};
       continue;
     }
-    end.numa_node = device->options().numa_node;
+    end.numa_node = end.spec.numa_node ? end.spec.numa_node : device->options().numa_node;
     if (!end.spec.transfer) port->traffic.excuse(kLightProbeBytes, Clock::now());
   }
   auto pending = start<std::shared_ptr<Endpoint>>([this](const End& end) {
-    return [device = station_.hardware.device(end.port),
-            options = EndpointOptions{role_, end.spec, station_.node.port(end.port)->settings.gid}] {
-      return open_endpoint(device, options);
-    };
+    const auto& port = *station_.node.port(end.port);
+    EndpointOptions options{role_, end.spec, port.settings.gid};
+    if (!port.report.addresses.empty()) options.ip = port.report.addresses.front();
+    return [device = station_.hardware.device(end.port), options] { return open_endpoint(device, options); };
   });
   return collect(std::move(pending), Clock::now() + kVerbsPatience,
                  [](End& end, std::shared_ptr<Endpoint> endpoint) {

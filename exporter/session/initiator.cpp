@@ -72,8 +72,8 @@ class Initiator {
     spec.transfer->seed = station_.random.next();
     reservation_.emplace(station_);
     if (!co_await take_leases(leg)) co_return;
-    if (auto refusal =
-            co_await reservation_->admit(leg.port(Role::initiator), task_.purpose, *spec.transfer)) {
+    if (auto refusal = co_await reservation_->admit(leg.port(Role::initiator), task_.purpose, *spec.transfer,
+                                                    tuning_.force)) {
       leg.stop(std::move(*refusal), Role::initiator);
       co_return co_await release_peer();
     }
@@ -96,7 +96,7 @@ class Initiator {
   }
 
   Async<bool> take_leases(Leg& leg) {
-    const auto group = station_.random.next();
+    const auto group = tuning_.group.value_or(station_.random.next());
     const bool own_first = leases_first(task_.initiator, task_.responder);
     bool own = true;
     if (own_first) own = co_await reservation_->take_lease(group);
@@ -120,7 +120,7 @@ class Initiator {
   // Both ends connect at the same time, since over a dead link each waits a second.
   Async<> connect_and_run(const std::vector<Leg*>& legs) {
     co_await set_.open();
-    Open open{.purpose = task_.purpose};
+    Open open{.purpose = task_.purpose, .force = tuning_.force};
     std::vector<size_t> offered;
     for (size_t i = 0; i < legs.size(); ++i) {
       if (set_.ends[i].problem) continue;
@@ -151,8 +151,19 @@ class Initiator {
     for (size_t k = 0; k < offered.size(); ++k) {
       if (connected.problems[k]) peer_failed(offered[k], *connected.problems[k]);
     }
-    set_.begin_run(Clock::now());
+    set_.begin_run(start_time());
     co_await set_.end_run();
+  }
+
+  // A transfer that is meant to run beside others proves nothing if it misses them.
+  Time start_time() {
+    const auto now = Clock::now();
+    auto& end = set_.ends.front();
+    if (!tuning_.start_at || !end.spec.transfer) return now;
+    const auto lead = *tuning_.start_at - std::chrono::system_clock::now();
+    if (lead >= -end.spec.transfer->expected_time / 20 && lead <= kLongestLead) return now + lead;
+    if (!end.problem) end.problem = Problem{Reason::host_stall, "the common start was missed"};
+    return now;
   }
 
   static void check_count(size_t answers, size_t questions) {
@@ -183,6 +194,7 @@ class Initiator {
 
   Station& station_;
   const Task& task_;
+  const Tuning tuning_ = task_.tuning.value_or(Tuning());
   Channel& channel_;
   std::vector<Leg> legs_;
   std::vector<bool> told_;

@@ -36,9 +36,10 @@ Async<bool> Reservation::take_lease(uint64_t group) {
   co_return held.has_value();
 }
 
-Async<std::optional<Problem>> Reservation::admit(PortId port, Purpose purpose, TransferPlan plan) {
+Async<std::optional<Problem>> Reservation::admit(PortId port, Purpose purpose, TransferPlan plan,
+                                                 bool force) {
   if (!co_await station_.hardware.sample(port, false)) co_return Problem{Reason::traffic_unknown};
-  auto refusal = station_.node.admit(port, purpose, plan.deadline, Clock::now());
+  auto refusal = station_.node.admit(port, purpose, plan.deadline, Clock::now(), force);
   if (!refusal) admitted_ = Admitted{port, purpose, plan, Clock::now(), station_.node.port(port)->counters};
   co_return refusal;
 }

@@ -87,6 +87,7 @@ class Responder {
   // A timed transfer comes alone and under a lease; light probes need none, and come one to a port.
   Async<> admit(Open& open) {
     if (open.offers.size() > (reservation_ ? 1 : station_.node.ports().size() * 2)) out_of_turn();
+    if (open.purpose == Purpose::check) station_.node.hold_schedule(Clock::now());
     set_.ends.clear();
     for (auto& offer : open.offers) {
       if (offer.spec.transfer.has_value() != reservation_.has_value()) out_of_turn();
@@ -98,7 +99,7 @@ class Responder {
       } else if (station_.node.paused()) {
         end.problem = Problem{Reason::paused};
       } else if (reservation_) {
-        end.problem = co_await reservation_->admit(end.port, open.purpose, *end.spec.transfer);
+        end.problem = co_await reservation_->admit(end.port, open.purpose, *end.spec.transfer, open.force);
       }
     }
   }
@@ -113,13 +114,8 @@ class Responder {
   }
 
   Async<> handle(Measure measure) {
-    const auto& seat = station_.node.settings().seat;
-    measure.task.initiator = seat.name;
-    Report report;
-    // Only to members: a request must not make this node dial any host at all.
-    if (seat.cluster->members().find(measure.task.responder))
-      report.results = co_await station_.perform(std::move(measure.task));
-    const Message message = std::move(report);
+    auto answer = co_await station_.measure(std::move(measure));
+    const Message message = std::move(answer);
     co_await channel_.send(message);
   }
 

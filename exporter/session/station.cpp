@@ -2,21 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
-#include <random>
-
 #include "exporter/session/initiator.hpp"
 #include "exporter/session/responder.hpp"
 
 namespace fabricprobe {
-namespace {
-
-uint64_t fresh_seed() {
-  std::random_device source;
-  return uint64_t{source()} << 32 | source();
-}
-
-}  // namespace
-
 Station::Station(asio::io_context& event_loop, const std::filesystem::path& sysfs_root)
     : loop(event_loop),
       workers(loop),
@@ -57,8 +46,12 @@ Result<void> Station::configure(const Setup& setup, std::optional<uint16_t> port
 void Station::refresh_interfaces() { dialer_.set_interfaces(list_interfaces()); }
 
 Hello Station::greeting(const std::string& to) {
-  return {to, node.view(Clock::now()), std::chrono::system_clock::now(),
-          node.settings().seat.cluster->members().digest(), dialer_.own_addresses()};
+  return {to,
+          node.view(Clock::now()),
+          std::chrono::system_clock::now(),
+          node.settings().seat.cluster->members().digest(),
+          dialer_.own_addresses(),
+          control_port_};
 }
 
 void Station::greeted_by(const Hello& hello) {
@@ -101,15 +94,42 @@ Async<std::vector<ProbeResult>> Station::perform(Task task) {
   return delegate(std::move(task));
 }
 
+Async<Measured> Station::measure(Measure request) {
+  const auto& seat = node.settings().seat;
+  std::vector<Future<std::vector<ProbeResult>>> running;
+  for (auto& task : request.tasks) {
+    const auto contact =
+        std::ranges::find(request.contacts, task.responder, [](const Hello& h) { return h.node.name; });
+    if (contact != request.contacts.end()) dialer_.learn(*contact);
+    if (task.purpose == Purpose::check) node.hold_schedule(Clock::now());
+    task.initiator = seat.name;
+    // A check may take in hosts that are not members yet.
+    if (contact != request.contacts.end() || seat.cluster->members().find(task.responder)) {
+      running.push_back(start(loop, initiate(*this, std::move(task))));
+    } else {
+      running.emplace_back(loop).set({});
+    }
+  }
+  Measured answer;
+  for (const auto& future : running) {
+    auto results = co_await future.get();
+    answer.results.push_back(std::move(*results));
+  }
+  answer.node = greeting({});
+  co_return answer;
+}
+
 Async<std::vector<ProbeResult>> Station::delegate(Task task) {
   std::vector<ProbeResult> results;
   const auto reached = co_await call(task.initiator);
   if (!reached) co_return results;
   try {
-    const Message request = Measure{std::move(task)};
+    Measure measure;
+    measure.tasks.push_back(std::move(task));
+    const Message request = std::move(measure);
     co_await reached->channel->send(request);
-    auto report = co_await reached->channel->expect<Report>(kTaskPatience);
-    results = std::move(report.results);
+    auto answer = co_await reached->channel->expect<Measured>(kTaskPatience);
+    if (!answer.results.empty()) results = std::move(answer.results.front());
   } catch (const ChannelError& failed) {
     spdlog::debug("{} did not measure as asked: {}", reached->hello.node.name, failed.what());
   }

@@ -20,6 +20,9 @@ class Station {
   // As initiator, or by asking the task's initiator.
   Async<std::vector<ProbeResult>> perform(Task task);
 
+  // As initiator, for another node or for `check`.
+  Async<Measured> measure(Measure request);
+
   Async<Attempt<Call>> call(std::string peer);
   Hello greeting(const std::string& to);
   void greeted_by(const Hello& hello);

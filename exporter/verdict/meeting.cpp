@@ -25,6 +25,15 @@ ProbeResult blank_result(const Task& task, const PortView& port) {
   return result;
 }
 
+Capacity tuned(Capacity capacity, const Tuning& tuning) {
+  if (tuning.line_rate) {
+    capacity.data_rate = *tuning.line_rate * (capacity.data_rate / capacity.line_rate);
+    capacity.line_rate = *tuning.line_rate;
+  }
+  if (capacity.pcie) capacity.pcie = *capacity.pcie * (1.0 / tuning.ports_on_slot);
+  return capacity;
+}
+
 bool asked_for(const Task& task, const PortView& port) {
   return task.ports.empty() || std::ranges::find(task.ports, port.id) != task.ports.end();
 }
@@ -56,29 +65,45 @@ void Leg::prepare(const Task& task, const MeetingRules& rules, const EnumMap<Rol
   if (!partition) return stop(partition.error(), Role::responder);
   spec_.path.pkey = *partition;
   spec_.path.flow_labels = labels_from(task.flow_label, 2);
+  const auto tuning = task.tuning.value_or(Tuning());
+  spec_.connection = tuning.connection.value_or(rules.connection);
+  spec_.numa_node = tuning.numa_node;
+  latency_limit_ = tuning.latency_limit;
+  jobs_excuse_ = !tuning.force;
   if (!task.transfer) return;
 
   for (const auto role : {Role::responder, Role::initiator}) {
-    if (ports[role]->occupied) obstacle_ = {*ports[role]->occupied, role};
+    if (ports[role]->occupied && !tuning.force) obstacle_ = {*ports[role]->occupied, role};
     if (!ports[role]->capacity) obstacle_ = {Reason::rate_unknown, role};
   }
-  // Only a scheduled probe is worth its light half alone.
-  if (obstacle_ && task.purpose != Purpose::scheduled) return stop({obstacle_->first}, obstacle_->second);
-  if (obstacle_) return;
+  if (!obstacle_) return plan(task, rules, ports);
+  // The others have no use for the light probe alone.
+  if (task.purpose != Purpose::scheduled && task.purpose != Purpose::check)
+    stop({obstacle_->first}, obstacle_->second);
+}
 
+void Leg::plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports) {
+  const auto& [mine, theirs] = ports.items;
+  const auto tuning = task.tuning.value_or(Tuning());
   // A bond needs flows on every member. Anything else gets one flow: spread over several paths, each would
   // need only part of the rate, and a slow one would pass.
-  if (const size_t members = std::max(mine->bond_members, theirs->bond_members); members > 1) {
-    transfer_queue_pairs_ = std::min(members * kQueuePairsPerBondMember, kMaxQueuePairs);
-  }
-  result_.expected = expected_rate(*mine->capacity, *theirs->capacity);
-  pass_mark_ = *result_.expected * rules.pass_ratio;
-  plan_ = plan_transfer(*result_.expected, transfer_queue_pairs_, {.duration = rules.duration});
+  const size_t members = std::max(mine->bond_members, theirs->bond_members);
+  transfer_flows_ = members > 1 ? std::min(members * kQueuePairsPerBondMember, kMaxQueuePairs) : 1;
+  transfer_queue_pairs_ = tuning.queue_pairs.value_or(transfer_flows_);
+
+  const auto a = tuned(*mine->capacity, tuning);
+  const auto b = tuned(*theirs->capacity, tuning);
+  const auto payload_rate = expected_rate(a, b);
+  result_.expected = tuning.against_line_rate ? std::min(a.line_rate, b.line_rate) : payload_rate;
+  pass_mark_ = *result_.expected * tuning.pass_ratio.value_or(rules.pass_ratio);
+  plan_ = plan_transfer(
+      payload_rate, transfer_queue_pairs_,
+      {tuning.duration.value_or(rules.duration), tuning.message_bytes, tuning.messages, tuning.timeout});
   plan_->operation = task.transfer->operation;
   plan_->memory = task.transfer->memory;
   // A retest stays under one switch, where jobs share no link with it. And a slow port causes congestion
   // signals itself, so in a busy fleet it could otherwise never be named.
-  congestion_excuses_ = rules.fleet_is_busy && task.purpose != Purpose::retest;
+  congestion_excuses_ = rules.fleet_is_busy && task.purpose != Purpose::retest && !task.tuning;
 }
 
 void Leg::stop(Problem problem, std::optional<Role> at) {
@@ -96,11 +121,17 @@ void Leg::light_done(const Measurement& measured) {
     result_.light_direction = measured.failed_direction;
     return stop(*measured.problem, Role::initiator);
   }
+  if (latency_limit_ && measured.latency > latency_limit_) {
+    return stop({Reason::latency, fmt::format("round trip {}, limit {}", to_string(*measured.latency),
+                                              to_string(*latency_limit_))});
+  }
   result_.reached = true;
   if (obstacle_) return stop({obstacle_->first}, obstacle_->second);
   finished_ = !plan_;
   spec_.transfer = plan_;
-  spec_.path.flow_labels = labels_from(result_.flow_label, transfer_queue_pairs_);
+  const auto labels = labels_from(result_.flow_label, transfer_flows_);
+  spec_.path.flow_labels.resize(transfer_queue_pairs_);
+  for (size_t i = 0; i < transfer_queue_pairs_; ++i) spec_.path.flow_labels[i] = labels[i % labels.size()];
 }
 
 bool Leg::falls_short(const Measurement& measured) const {
@@ -109,7 +140,7 @@ bool Leg::falls_short(const Measurement& measured) const {
 
 std::optional<Problem> Leg::excuse(const Measurement& measured,
                                    const EnumMap<Role, Aftermath>& aftermath) const {
-  if (std::ranges::any_of(aftermath.items, &Aftermath::job_started))
+  if (jobs_excuse_ && std::ranges::any_of(aftermath.items, &Aftermath::job_started))
     return Problem{Reason::busy, "a job started"};
   // Only a stall that accounts for the whole shortfall: a slow link on a loaded host must still fail.
   if (measured.stalled > 0s &&

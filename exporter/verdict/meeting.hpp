@@ -9,6 +9,7 @@ namespace fabricprobe {
 struct MeetingRules {
   Duration duration = 20ms;
   double pass_ratio = 0.9;
+  Connection connection = Connection::direct;
   bool fleet_is_busy = false;  // so that congestion may be a job's doing
   // Traffic class, service level and wanted pkey of one of the initiator's ports.
   std::function<Path(const PortId&)> path_for;
@@ -42,14 +43,18 @@ class Leg {
 
  private:
   void prepare(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports);
+  void plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports);
   std::optional<Problem> excuse(const Measurement& measured, const EnumMap<Role, Aftermath>& aftermath) const;
 
   ProbeResult result_;
   ProbeSpec spec_;
   std::optional<TransferPlan> plan_;
+  size_t transfer_flows_ = 1;
   size_t transfer_queue_pairs_ = 1;
   std::optional<std::pair<Reason, Role>> obstacle_;  // to the timed transfer
   Rate pass_mark_;
+  std::optional<Duration> latency_limit_;
+  bool jobs_excuse_ = true;
   bool congestion_excuses_ = false;
   bool finished_ = false;
 };

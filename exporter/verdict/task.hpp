@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/verdict/tuning.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/hardware/port.hpp"
 
@@ -14,8 +15,9 @@ enum class Purpose : uint8_t {
   stand_in,
   retest,  // of a port: with a witness, between witnesses, or on a sibling rail
   repeat,  // of a link
+  check,   // for an operator, who draws the conclusions elsewhere
 };
-constexpr auto names_of(Purpose) { return names("scheduled", "stand_in", "retest", "repeat"); }
+constexpr auto names_of(Purpose) { return names("scheduled", "stand_in", "retest", "repeat", "check"); }
 
 // A first attempt is one that no earlier result asked for, and so the only kind that is a fair sample.
 constexpr bool is_first_attempt(Purpose purpose) {
@@ -41,6 +43,7 @@ struct Task {
   size_t rail_shift = 0;                 // above 0, each port meets that of another rail
   std::optional<TransferKind> transfer;  // without one, light probes only
   uint32_t flow_label = 1;
+  std::optional<Tuning> tuning;
 };
 
 }  // namespace fabricprobe

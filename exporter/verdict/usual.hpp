@@ -12,9 +12,14 @@ template <typename T, size_t kPeers>
 class RecentByPeer {
  public:
   void add(const std::string& peer, T value) {
-    std::erase_if(items_, [&](const Item& item) { return item.peer == peer; });
-    if (items_.size() == kPeers) items_.erase(items_.begin());
-    items_.push_back({peer, value});
+    auto item = std::ranges::find(items_, peer, &Item::peer);
+    if (item == items_.end()) {
+      item =
+          items_.size() < kPeers ? items_.emplace(item) : std::ranges::min_element(items_, {}, &Item::turn);
+      item->peer = peer;
+    }
+    item->value = value;
+    item->turn = ++turns_;
   }
   void forget_if(auto gone) {
     std::erase_if(items_, [&](const Item& item) { return gone(item.peer); });
@@ -36,9 +41,11 @@ class RecentByPeer {
   struct Item {
     std::string peer;
     T value;
+    uint64_t turn;
   };
 
   std::vector<Item> items_;
+  uint64_t turns_ = 0;
 };
 
 // What a port should have negotiated, going by like NICs on its rail.

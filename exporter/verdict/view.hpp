@@ -74,6 +74,8 @@ struct PortView {
   std::string pci_address;
   std::vector<uint16_t> pkeys;
   int bond_members = 1;
+  std::vector<std::string> addresses;  // of its IP interface
+  std::optional<int> numa_node;
 
   // As negotiated, and only if the operator declared none: peers learn from these what is usual.
   std::string model;
@@ -81,8 +83,9 @@ struct PortView {
   std::optional<int> mtu;
 
   std::optional<Capacity> capacity;
-  std::optional<Problem> unusable;  // for any probe
-  std::optional<Reason> occupied;   // for timed transfers
+  std::optional<Problem> unusable;   // for any probe
+  std::optional<Reason> occupied;    // for timed transfers
+  std::optional<Problem> condition;  // a fault that shows without any probe, and makes probes fail
   PortHealth health;
 };
 

@@ -18,6 +18,20 @@ inline void validate(const PortView& port) {
 inline void validate(const NodeView& node) { require(node.ports.size() <= kMaxPorts, "ports"); }
 inline void validate(const Hello& hello) { require(hello.addresses.size() <= kMaxPorts, "addresses"); }
 inline void validate(const Open& open) { require(open.offers.size() <= kMaxPorts, "probes"); }
+inline void validate(const Tuning& tuning) {
+  const auto within = [](const auto& value, auto low, auto high) {
+    return !value || (*value >= low && *value <= high);
+  };
+  require(within(tuning.message_bytes, 1U, kMaxMessageBytes) && within(tuning.messages, 1U, kMaxMessages) &&
+              within(tuning.queue_pairs, 1U, kMaxQueuePairs) &&
+              within(tuning.duration, 0s, kMaxTransferTime) &&
+              within(tuning.line_rate, Rate::megabits(1), Rate::gigabits(12800)) &&
+              tuning.ports_on_slot >= 1 && tuning.ports_on_slot <= kMaxPorts,
+          "tuning");
+}
+inline void validate(const Measure& measure) {
+  require(measure.tasks.size() <= kMaxPorts && measure.contacts.size() <= kMaxPorts, "tasks");
+}
 inline void validate(const Task& task) {
   require(task.ports.size() <= kMaxPorts && task.flow_label <= kMaxFlowLabel, "task");
 }
@@ -39,20 +53,25 @@ FABRICPROBE_JSON(Problem, reason, detail)
 FABRICPROBE_JSON(PortHealth, standings, recent_failures)
 FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie)
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
-                 model, rate, mtu, capacity, unusable, occupied, health)
+                 model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition)
 FABRICPROBE_JSON(NodeView, name, label, paused, ports)
 FABRICPROBE_JSON(Path, flow_labels, traffic_class, service_level, pkey)
 FABRICPROBE_JSON(TransferPlan, operation, memory, message_bytes, warm_up_messages, messages, queue_depth,
                  expected_time, deadline, ack_timeout, seed)
-FABRICPROBE_JSON(ProbeSpec, path, transfer)
+FABRICPROBE_JSON(ProbeSpec, path, transfer, connection, numa_node)
 FABRICPROBE_JSON(PortAddress, link_layer, gid, lid, mtu, grh_required, reads_initiated, reads_served)
 FABRICPROBE_JSON(QueuePairAddress, number, first_psn)
-FABRICPROBE_JSON(EndpointAddress, port, queue_pairs, buffer, rkey)
+FABRICPROBE_JSON(Rendezvous, ip, port, token)
+FABRICPROBE_JSON(EndpointAddress, port, queue_pairs, buffer, rkey, rendezvous)
 FABRICPROBE_JSON(Aftermath, problem, job_started, congested)
 FABRICPROBE_JSON(ProbeEnd, node, port, health)
 FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,
                  partly_reached, light_direction, latency, bandwidth, expected, bytes)
-FABRICPROBE_JSON(Task, purpose, initiator, responder, ports, responder_port, rail_shift, transfer, flow_label)
+FABRICPROBE_JSON(Tuning, duration, message_bytes, messages, timeout, queue_pairs, numa_node, connection,
+                 force, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
+                 ports_on_slot)
+FABRICPROBE_JSON(Task, tuning, purpose, initiator, responder, ports, responder_port, rail_shift, transfer,
+                 flow_label)
 
 inline void to_json(Json& json, const Attempt<EndpointAddress>& attempt) {
   json = attempt ? Json(*attempt) : Json{{"problem", attempt.error()}};
@@ -62,24 +81,25 @@ inline void from_json(const Json& json, Attempt<EndpointAddress>& attempt) {
   if (json.contains("problem")) attempt = tl::unexpected(json["problem"].get<Problem>());
 }
 
-FABRICPROBE_JSON(Hello, to, node, time, members_digest, addresses)
+FABRICPROBE_JSON(Hello, to, node, time, members_digest, addresses, control_port)
 FABRICPROBE_JSON(Reserve, group)
 FABRICPROBE_JSON(Reserved, granted)
 FABRICPROBE_JSON(Offer, port, spec, address)
-FABRICPROBE_JSON(Open, purpose, offers)
+FABRICPROBE_JSON(Open, purpose, offers, force)
 FABRICPROBE_JSON(Opened, addresses)
 FABRICPROBE_JSON(Connected, problems)
 FABRICPROBE_JSON(Finish, complete, falls_short, wire_time)
 FABRICPROBE_JSON(Finished, aftermath)
 FABRICPROBE_JSON(Report, results)
-FABRICPROBE_JSON(Measure, task)
+FABRICPROBE_JSON(Measure, tasks, contacts)
+FABRICPROBE_JSON(Measured, results, node)
 inline void to_json(Json& json, const Release&) { json = Json::object(); }
 inline void from_json(const Json&, Release&) {}
 
 namespace {
 
 constexpr auto kMessageNames = names("hello", "reserve", "reserved", "release", "open", "opened", "connected",
-                                     "finish", "finished", "report", "measure");
+                                     "finish", "finished", "report", "measure", "measured");
 static_assert(kMessageNames.size() == std::variant_size_v<Message>);
 
 template <size_t kIndex = 0>

@@ -22,7 +22,7 @@ constexpr size_t kMaxPorts = 128;
 //       Finished
 //   and for each timed transfer: Reserve, Reserved, then the same five, or Release
 //   Report, after each result
-// Instead of a meeting, Measure asks the other node to initiate one.
+// Instead of a meeting, Measure asks the other node to initiate some, and Measured answers.
 
 struct Hello {
   std::string to;  // every node may have the same bridge address, so the greeting says whom it is for
@@ -30,6 +30,7 @@ struct Hello {
   WallTime time;
   uint64_t members_digest = 0;
   std::vector<std::string> addresses;
+  uint16_t control_port = 0;
 };
 
 struct Reserve {
@@ -48,6 +49,7 @@ struct Offer {
 struct Open {
   Purpose purpose = Purpose::scheduled;
   std::vector<Offer> offers;
+  bool force = false;
 };
 struct Opened {
   std::vector<Attempt<EndpointAddress>> addresses;
@@ -68,12 +70,18 @@ struct Finished {
 struct Report {
   std::vector<ProbeResult> results;
 };
+// The tasks run at the same time.
 struct Measure {
-  Task task;
+  std::vector<Task> tasks;
+  std::vector<Hello> contacts;  // the names, addresses and ports of responders that the node may not know
+};
+struct Measured {
+  std::vector<std::vector<ProbeResult>> results;
+  Hello node;
 };
 
 using Message = std::variant<Hello, Reserve, Reserved, Release, Open, Opened, Connected, Finish, Finished,
-                             Report, Measure>;
+                             Report, Measure, Measured>;
 
 std::string encode(const Message& message);
 // What comes out is safe to use: text is printable and short, and numbers are in range.

@@ -22,6 +22,10 @@ struct Pause {
   std::string reason;
 };
 
+inline std::filesystem::path status_socket(const std::filesystem::path& state_dir) {
+  return state_dir / "status.sock";
+}
+
 // A file that does not exist holds nothing.
 Result<std::optional<Pause>> read_pause(const std::filesystem::path& state_dir);
 Result<void> write_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause);

@@ -1,0 +1,117 @@
+#include "exporter/check/agent.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <iostream>
+
+#include "exporter/check/launch.hpp"
+#include "exporter/report/documents.hpp"
+#include "exporter/session/station.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr Duration kLongestSilence = 6 * kHeartbeat;
+// An operator is waiting, so this is shorter than an exporter's; it still spans a training step's gaps.
+constexpr Duration kAgentFirstWatch = 5s;
+
+void say(std::string_view line) { std::cout << kAgentMark << line << std::endl; }  // NOLINT(*-avoid-endl)
+
+Result<Setup> read_orders(const std::string& line) {
+  try {
+    const auto orders = Json::parse(line);
+    auto config = parse_config(orders.at("configuration").get<std::string>(), "the configuration");
+    const auto keys = parse_keys(orders.at("key").get<std::string>(), "the orders");
+    if (!config || !keys) return error("{}", config ? keys.error() : config.error());
+
+    Setup setup{.config = std::move(*config), .keys = *keys, .label = host_name()};
+    setup.config.probe.first_watch = kAgentFirstWatch;
+    if (!orders.at("connection").is_null()) orders.at("connection").get_to(setup.config.probe.connection);
+    setup.seat.cluster =
+        std::make_shared<Cluster>(Members(orders.at("hosts").get<std::vector<std::string>>()));
+    orders.at("name").get_to(setup.seat.name);
+    setup.seat.index = setup.seat.cluster->members().find(setup.seat.name);
+    return setup;
+  } catch (const std::exception&) {
+    // The reason could quote the key.
+    return error("this command is started by 'fabricprobe check'");
+  }
+}
+
+class Agent {
+ public:
+  Agent(asio::io_context& loop, const Setup& setup)
+      : station_(loop, setup.config.sysfs_root), heard_(loop), scanned_(loop) {}
+
+  Result<void> start(const Setup& setup) {
+    return station_.configure(setup, 0).map([this] {
+      detach(station_.loop, station_.hardware.watch([this] { scanned_.raise(); }));
+      detach(station_.loop, watch_silence());
+      std::thread([this] { read_requests(); }).detach();
+    });
+  }
+
+ private:
+  void read_requests() {
+    for (std::string line; std::getline(std::cin, line);) {
+      asio::post(station_.loop, [this, line] {
+        heard_.raise();
+        if (!line.empty()) detach(station_.loop, answer(line));
+      });
+    }
+    std::quick_exit(0);
+  }
+
+  Async<> answer(std::string line) {
+    auto request = decode(line);
+    if (!request || !std::holds_alternative<Measure>(*request)) {
+      spdlog::error("{}", request ? "a request out of turn" : request.error().detail);
+      std::quick_exit(2);
+    }
+    if (!station_.hardware.last_scan()) co_await scanned_.wait(Time::max());
+    auto measured = co_await station_.measure(std::get<Measure>(std::move(*request)));
+    say(encode(std::move(measured)));
+  }
+
+  // If the network between is cut, the input never ends.
+  Async<> watch_silence() {
+    bool heard = true;
+    while (heard) heard = co_await heard_.wait(Clock::now() + kLongestSilence);
+    std::quick_exit(0);
+  }
+
+  Station station_;
+  Signal heard_;
+  Signal scanned_;
+};
+
+}  // namespace
+
+std::string AgentOrders::to_line() const {
+  return dump({{"key", key.hex()},
+               {"name", name},
+               {"hosts", hosts},
+               {"configuration", configuration},
+               {"connection", connection}}) +
+         "\n";
+}
+
+Result<void> run_agent(bool temporary) {
+  // Before all else, so that nothing is left however this process ends.
+  const auto folder = program_files().front().parent_path();
+  if (std::error_code ignored; temporary && folder.filename().string().starts_with("fabricprobe."))
+    std::filesystem::remove_all(folder, ignored);
+  spdlog::set_level(spdlog::level::err);
+  say("ready");
+  std::string line;
+  std::getline(std::cin, line);
+
+  asio::io_context loop(1);
+  std::optional<Agent> agent;
+  const auto started =
+      read_orders(line).and_then([&](const Setup& setup) { return agent.emplace(loop, setup).start(setup); });
+  if (started) loop.run();
+  return started;
+}
+
+}  // namespace fabricprobe

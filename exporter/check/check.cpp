@@ -1,0 +1,126 @@
+#include "exporter/check/check.hpp"
+
+#include <sys/resource.h>
+
+#include <iostream>
+
+#include "exporter/check/launched_agent.hpp"
+#include "exporter/check/sweeper.hpp"
+#include "probe/base/text.hpp"
+
+#include <asio/signal_set.hpp>
+
+namespace fabricprobe {
+namespace {
+
+void show_progress(std::string_view stage, double share_done) {
+  constexpr int kWidth = 40;
+  if (::isatty(STDERR_FILENO) == 0) return;
+  const auto filled = static_cast<size_t>(std::clamp(share_done, 0.0, 1.0) * kWidth);
+  fmt::print(stderr, "\r\033[K{}",
+             stage.empty() ? "" : fmt::format("[{:<{}}] {}", std::string(filled, '#'), kWidth, stage));
+}
+
+class Check {
+ public:
+  Check(const Setup& setup, const CheckOptions& options) : setup_(setup), options_(options) {}
+
+  Result<void> run(const ConfigSource& source, const Members& hosts) {
+    if (auto prepared = prepare(source, hosts); !prepared) return prepared;
+    findings_.began = std::chrono::system_clock::now();
+    detach(loop_, sweep(hosts));
+    signals_.async_wait([this](std::error_code, int) {
+      findings_.interrupted = true;
+      loop_.stop();
+    });
+    loop_.run();
+
+    findings_.took = std::chrono::system_clock::now() - findings_.began;
+    crew_.dismiss();
+    show_progress("", 0);
+    if (!plan_) fmt::print(stderr, "fabricprobe: {}\n", plan_.error());
+    if (ledger_) ledger_->conclude();
+    if (plan_) present(findings_, options_.presentation, std::cout);
+    // Look-ups and calls may still be under way, and nothing that they hold outlasts the process.
+    std::quick_exit(std::cout.flush() && plan_ ? findings_.exit_code() : 2);
+  }
+
+ private:
+  Result<void> prepare(const ConfigSource& source, const Members& hosts) {
+    // Each host takes up to three descriptors.
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+
+    if (!options_.launch) {
+      dialer_.configure({setup_.config.control_port, setup_.keys, setup_.config.control_interfaces});
+      dialer_.set_interfaces(list_interfaces());
+      return {};
+    }
+    const auto text = source.file.empty() ? std::string() : read_text_file(source.file, 16 * kMiB);
+    if (!text) return pass_on(text);
+    kit_ = {*options_.launch,
+            {.key = Key::generate(),
+             .hosts = hosts.names(),
+             .configuration = *text,
+             .connection = options_.tuning.connection}};
+    return launch_arguments(kit_.launch, "", kit_.files).map([](const auto&) {});
+  }
+
+  Async<> sweep(const Members& hosts) {
+    show_progress("reaching the hosts", 0);
+    const Members known_good(options_.known_good);
+    std::vector<Crew::Candidate> candidates;
+    for (const auto& host : hosts.names()) {
+      candidates.push_back(
+          {host, known_good.find(host).has_value(),
+           options_.launch ? launched_agent(loop_, kit_, host) : running_exporter(dialer_, host)});
+    }
+    auto participants = co_await crew_.gather(std::move(candidates), options_.devices);
+
+    std::vector<std::string> names;
+    names.reserve(participants.size());
+    for (const auto& participant : participants) names.push_back(participant.view.name);
+    auto shape = options_.shape;
+    shape.loopback |= findings_.hosts.size() == 1;
+    plan_ = SweepPlan::make(std::move(participants), std::move(shape));
+    if (plan_) {
+      ledger_.emplace(findings_, plan_->participants(),
+                      std::make_shared<Cluster>(Members(names), setup_.topology, setup_.rail_topologies),
+                      fresh_seed());
+      show_progress("watching for jobs", 0);
+      if (!options_.tuning.force && options_.shape.kinds.front()) co_await crew_.await_first_watch();
+      Sweeper sweeper(loop_, crew_, *ledger_, options_,
+                      options_.tuning.pass_ratio.value_or(setup_.config.probe.pass_ratio), show_progress);
+      co_await sweeper.run(*plan_);
+    }
+    loop_.stop();
+  }
+
+  const Setup& setup_;
+  const CheckOptions& options_;
+  asio::io_context loop_{1};
+  asio::signal_set signals_{loop_, SIGINT, SIGTERM};
+  Workers workers_{loop_};
+  Dialer dialer_{loop_, workers_};
+  AgentKit kit_;
+  Findings findings_;
+  Crew crew_{loop_, findings_};
+  Result<SweepPlan> plan_ = error("interrupted");
+  std::optional<Ledger> ledger_;
+};
+
+}  // namespace
+
+Result<void> run_check(const ConfigSource& source, const CheckOptions& options) {
+  // Agents get a key of their own, so a user need not be able to read the cluster's.
+  auto setup = Setup::load_for_command(source, options.launch ? Setup::KeyUse::none : Setup::KeyUse::cluster);
+  if (!setup) return pass_on(setup);
+  auto hosts = setup->seat.cluster->members().names();
+  if (hosts.empty()) return error("no hosts: name some, or give --peers-file or --config");
+  hosts.insert(hosts.end(), options.known_good.begin(), options.known_good.end());
+  return Check(*setup, options).run(source, Members(std::move(hosts)));
+}
+
+}  // namespace fabricprobe

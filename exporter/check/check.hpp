@@ -1,0 +1,24 @@
+#pragma once
+
+#include "exporter/check/launch.hpp"
+#include "exporter/local/setup.hpp"
+#include "exporter/present/present.hpp"
+#include "exporter/sweep/plan.hpp"
+
+namespace fabricprobe {
+
+struct CheckOptions {
+  std::vector<std::string> known_good;
+  Selector devices;
+  SweepShape shape;
+  Tuning tuning;
+  std::optional<Duration> soak;
+  std::optional<Launch> launch;  // without one, the hosts' exporters do the work
+  Presentation presentation;
+};
+
+// Sweeps the configuration's peers, prints the findings and ends the process with their exit code.
+// Returns only if it cannot begin.
+Result<void> run_check(const ConfigSource& source, const CheckOptions& options);
+
+}  // namespace fabricprobe

@@ -1,0 +1,135 @@
+#include "exporter/check/crew.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// As many as an ssh agent or a Slurm controller takes in its stride.
+constexpr size_t kStartsAtOnce = 64;
+constexpr Duration kStartPatience = 2min;
+constexpr Duration kPingPatience = 10s;
+constexpr Duration kLongestFirstWatch = 12s;
+
+}  // namespace
+
+Async<std::vector<Participant>> Crew::gather(std::vector<Candidate> candidates, Selector devices) {
+  candidates_ = std::move(candidates);
+  std::vector<Participant> participants;
+  std::vector<Future<Result<Measured>>> greetings;
+  for (size_t i = 0; i < candidates_.size(); ++i) {
+    while (greetings.size() < std::min(i + kStartsAtOnce, candidates_.size())) {
+      greetings.push_back(start(loop_, candidates_[greetings.size()].remote->ask({}, kStartPatience)));
+    }
+    auto answer = co_await greetings[i].get();
+    if (*answer) {
+      enlist(candidates_[i], std::move((*answer)->node), devices, participants);
+    } else {
+      findings_.hosts.push_back({.name = candidates_[i].host, .unreachable = answer->error()});
+    }
+  }
+  for (auto& participant : participants) {
+    if (!participant.ports.empty()) continue;
+    findings_.hosts[participant.host].unreachable =
+        participant.view.ports.empty() ? "it has no RDMA ports" : "none of its ports is chosen";
+  }
+  co_return participants;
+}
+
+void Crew::enlist(const Candidate& candidate, Hello hello, const Selector& devices,
+                  std::vector<Participant>& participants) {
+  const auto [entry, is_new] = by_label_.try_emplace(hello.node.label, participants.size());
+  if (is_new) {
+    const auto host = static_cast<uint32_t>(findings_.hosts.size());
+    auto& listed = findings_.hosts.emplace_back(Findings::Host{.name = hello.node.label});
+    for (const auto& port : hello.node.ports) listed.ports.push_back({port.id, port.rail, port.numa_node});
+    participants.push_back(
+        {.host = host, .view = hello.node, .known_good = candidate.known_good, .by_address = true});
+    hands_.push_back({host, candidate.remote.get(), std::move(hello)});
+  } else {
+    candidate.remote->dismiss();
+  }
+  auto& participant = participants[entry->second];
+  const auto& ports = participant.view.ports;
+  const auto has_address = [&](const PortView& port) {
+    return std::ranges::find(port.addresses, candidate.host) != port.addresses.end();
+  };
+  const bool by_address = std::ranges::any_of(ports, has_address);
+  participant.by_address &= by_address;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const bool chosen =
+        by_address ? has_address(ports[i]) : devices.matches(ports[i].id.device, ports[i].id.number);
+    if (chosen && std::ranges::find(participant.ports, i) == participant.ports.end())
+      participant.ports.push_back(i);
+  }
+}
+
+Async<std::vector<std::vector<ProbeResult>>> Crew::measure(size_t participant, std::vector<Order> orders,
+                                                           Duration patience) {
+  auto& hand = hands_[participant];
+  const Future<bool> done(loop_);
+  if (const auto ahead = std::exchange(hand.last_turn, done)) co_await ahead->get();
+
+  Measure request;
+  std::vector<size_t> asked;
+  for (size_t i = 0; i < orders.size(); ++i) {
+    if (!present(orders[i].responder)) continue;
+    const auto& peer = hands_[orders[i].responder].hello;
+    asked.push_back(i);
+    request.tasks.push_back(std::move(orders[i].task));
+    request.contacts.push_back(
+        {.node = {.name = peer.node.name}, .addresses = peer.addresses, .control_port = peer.control_port});
+  }
+  std::vector<std::vector<ProbeResult>> results(orders.size());
+  if (present(participant)) {
+    auto answer = co_await hand.remote->ask(std::move(request), patience);
+    if (answer && answer->results.size() == asked.size()) {
+      for (size_t i = 0; i < asked.size(); ++i) results[asked[i]] = std::move(answer->results[i]);
+      hand.hello = std::move(answer->node);
+    } else {
+      findings_.hosts[hand.host].unreachable =
+          "it dropped out: " + (answer ? "a wrong answer" : answer.error());
+    }
+  }
+  done.set(true);
+  co_return results;
+}
+
+Async<> Crew::await_first_watch() {
+  const auto limit = Clock::now() + kLongestFirstWatch;
+  const std::vector<Order> nothing;
+  for (size_t i = 0; i < hands_.size(); ++i) {
+    const auto starting = [&] {
+      return std::ranges::find(view(i).ports, Reason::starting, &PortView::occupied) != view(i).ports.end();
+    };
+    for (bool fresh = false; present(i) && starting() && Clock::now() < limit; fresh = true) {
+      if (fresh) co_await sleep_for(100ms);
+      co_await measure(i, nothing, kPingPatience);
+    }
+  }
+}
+
+// The quickest of a few round trips bounds the error best.
+Async<> Crew::compare_clock(size_t participant) {
+  auto quickest = Duration::max();
+  const std::vector<Order> nothing;
+  for (int i = 0; i < 4; ++i) {
+    const auto sent = std::chrono::system_clock::now();
+    co_await measure(participant, nothing, kPingPatience);
+    const auto took = std::chrono::system_clock::now() - sent;
+    if (took >= quickest) continue;
+    quickest = took;
+    hands_[participant].clock_offset = hands_[participant].hello.time - (sent + took / 2);
+  }
+}
+
+// One host after the other, since answers that queue up here would spoil the round trips.
+Async<> Crew::compare_clocks() {
+  for (size_t i = 0; i < hands_.size(); ++i) co_await compare_clock(i);
+}
+
+void Crew::dismiss() {
+  for (const auto& candidate : candidates_) candidate.remote->dismiss();
+  const auto limit = Clock::now() + 5s;
+  for (const auto& candidate : candidates_) candidate.remote->await_end(limit);
+}
+
+}  // namespace fabricprobe

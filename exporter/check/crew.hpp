@@ -1,0 +1,61 @@
+#pragma once
+
+#include "exporter/check/remote.hpp"
+#include "exporter/sweep/findings.hpp"
+#include "exporter/sweep/plan.hpp"
+
+namespace fabricprobe {
+
+// The hosts that take part in a check. One that stops answering drops out, and the rest go on.
+class Crew {
+ public:
+  struct Candidate {
+    std::string host;
+    bool known_good = false;
+    std::unique_ptr<Remote> remote;
+  };
+
+  Crew(asio::io_context& loop, Findings& findings) : loop_(loop), findings_(findings) {}
+
+  // Lists every host in the findings, and gives those that answered. Two addresses of one host become one.
+  Async<std::vector<Participant>> gather(std::vector<Candidate> candidates, Selector devices);
+  // Until the hosts have watched their ports for long enough to know whether jobs use them.
+  Async<> await_first_watch();
+  Async<> compare_clocks();
+
+  struct Order {
+    size_t responder = 0;
+    Task task;
+  };
+  // The orders run at the same time. Gives a list of results for each, empty if the host has dropped out.
+  Async<std::vector<std::vector<ProbeResult>>> measure(size_t participant, std::vector<Order> orders,
+                                                       Duration patience);
+
+  const NodeView& view(size_t participant) const { return hands_[participant].hello.node; }
+  Duration clock_offset(size_t participant) const { return hands_[participant].clock_offset; }
+  void dismiss();
+
+ private:
+  struct Hand {
+    uint32_t host = 0;
+    Remote* remote = nullptr;
+    Hello hello;
+    Duration clock_offset{};
+    std::optional<Future<bool>> last_turn;  // set when the latest request is done
+  };
+
+  Async<> compare_clock(size_t participant);
+  void enlist(const Candidate& candidate, Hello hello, const Selector& devices,
+              std::vector<Participant>& participants);
+  bool present(size_t participant) const {
+    return findings_.hosts[hands_[participant].host].unreachable.empty();
+  }
+
+  asio::io_context& loop_;
+  Findings& findings_;
+  std::vector<Candidate> candidates_;
+  std::vector<Hand> hands_;
+  std::unordered_map<std::string, size_t> by_label_;
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,147 @@
+#include "exporter/check/sweeper.hpp"
+
+#include "exporter/session/station.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr int kRepeats = 2;
+constexpr Duration kLongestInvestigation = 2min;
+// Long beside the error of the clocks, so that transfers that should overlap do.
+constexpr Duration kTogetherDuration = 200ms;
+constexpr Duration kFirstLead = 750ms;
+constexpr Duration kClockLifetime = 1min;
+
+}  // namespace
+
+Sweeper::Sweeper(asio::io_context& loop, Crew& crew, Ledger& ledger, const CheckOptions& options,
+                 double pass_ratio, Progress progress)
+    : loop_(loop),
+      crew_(crew),
+      ledger_(ledger),
+      options_(options),
+      pass_ratio_(pass_ratio),
+      progress_(std::move(progress)),
+      random_(fresh_seed()),
+      lead_(kFirstLead),
+      retest_done_(loop) {}
+
+Task Sweeper::tuned(Task task) const {
+  task.purpose = Purpose::check;
+  task.tuning = options_.tuning;
+  return task;
+}
+
+Duration Sweeper::patience(size_t transfers) const {
+  const auto& tuning = options_.tuning;
+  const auto each =
+      tuning.timeout.value_or(tuning.messages ? kMaxTransferTime : 2 * tuning.duration.value_or(1s));
+  return kTaskPatience + static_cast<int64_t>(transfers) * (each + Lease::kPatience);
+}
+
+Async<> Sweeper::run(const SweepPlan& plan) {
+  const auto soak_ends = options_.soak ? std::optional(Clock::now() + *options_.soak) : std::nullopt;
+  co_await run_pass(plan, std::nullopt);
+  while (soak_ends && Clock::now() < *soak_ends) co_await run_pass(plan, soak_ends);
+}
+
+Async<> Sweeper::run_pass(const SweepPlan& plan, std::optional<Time> soak_ends) {
+  const auto over = [&] { return soak_ends && Clock::now() >= *soak_ends; };
+  std::vector<SweepStep> doubtful;
+  for (size_t round = 0; round < plan.rounds() && !over(); ++round) {
+    auto steps = plan.steps(round);
+    for (size_t i = 0; i < steps.size() && !over(); ++i) {
+      const double done =
+          (static_cast<double>(round) + static_cast<double>(i) / static_cast<double>(steps.size())) /
+          static_cast<double>(plan.rounds());
+      progress_(soak_ends ? "soaking" : "measuring",
+                soak_ends ? 1 - to_seconds(*soak_ends - Clock::now()) / to_seconds(*options_.soak) : done);
+      ledger_.enter(steps[i]);
+      co_await run_step(steps[i]);
+      if (ledger_.narrow(steps[i])) doubtful.push_back(std::move(steps[i]));
+    }
+  }
+  for (int repeat = 0; repeat <= kRepeats && !doubtful.empty(); ++repeat) {
+    progress_("retesting", repeat / (kRepeats + 1.0));
+    co_await investigate();
+    if (repeat == kRepeats) break;
+    std::vector<SweepStep> left;
+    for (auto& step : doubtful) {
+      if (!ledger_.narrow(step)) continue;
+      co_await run_step(step);
+      if (ledger_.narrow(step)) left.push_back(std::move(step));
+    }
+    doubtful = std::move(left);
+  }
+  ledger_.end_pass();
+  // So that a soak in which nothing can be measured does not spin.
+  if (soak_ends) co_await sleep_for(50ms);
+}
+
+Async<> Sweeper::run_step(const SweepStep& step) {
+  if (step.together && Clock::now() >= clocks_due_) {
+    co_await crew_.compare_clocks();
+    clocks_due_ = Clock::now() + kClockLifetime;
+  }
+  struct Batch {
+    std::vector<size_t> trials;
+    std::vector<Crew::Order> orders;
+    size_t transfers = 0;
+  };
+  std::map<size_t, Batch> batches;
+  const auto group = random_.next();
+  const auto start_at = std::chrono::system_clock::now() + lead_;
+  for (size_t i = 0; i < step.trials.size(); ++i) {
+    const auto& trial = step.trials[i];
+    auto task = tuned(ledger_.task_for(trial));
+    if (auto& tuning = *task.tuning; step.together) {
+      tuning.group = group;
+      tuning.start_at = start_at + crew_.clock_offset(trial.initiator);
+      tuning.duration = tuning.duration.value_or(kTogetherDuration);
+      tuning.ports_on_slot = trial.ports_on_slot;
+    }
+    auto& batch = batches[trial.initiator];
+    batch.trials.push_back(i);
+    batch.orders.push_back({trial.responder, std::move(task)});
+    batch.transfers += trial.links.size();
+  }
+  std::vector<Future<std::vector<std::vector<ProbeResult>>>> running;
+  running.reserve(batches.size());
+  for (auto& [initiator, batch] : batches) {
+    running.push_back(
+        start(loop_, crew_.measure(initiator, std::move(batch.orders), patience(batch.transfers))));
+  }
+  std::vector<std::vector<ProbeResult>> results(step.trials.size());
+  auto future = running.begin();
+  for (const auto& [initiator, batch] : batches) {
+    auto answers = co_await (future++)->get();
+    for (size_t i = 0; i < batch.trials.size(); ++i) results[batch.trials[i]] = std::move((*answers)[i]);
+    ledger_.update(initiator, crew_.view(initiator));
+  }
+  const auto late = [](const auto& list) { return !list.empty() && list.front().has(Reason::host_stall); };
+  if (step.together && std::ranges::any_of(results, late)) lead_ = std::min(2 * lead_, kLongestLead - 1s);
+  ledger_.record(step, results, pass_ratio_, Clock::now());
+}
+
+Async<> Sweeper::investigate() {
+  const auto limit = Clock::now() + kLongestInvestigation;
+  while (ledger_.investigating() && Clock::now() < limit) {
+    for (auto& retest : ledger_.due(Clock::now())) {
+      ++retests_running_;
+      detach(loop_, run_retest(std::move(retest)));
+    }
+    co_await retest_done_.wait(Clock::now() + 50ms);
+  }
+  while (retests_running_ > 0) co_await retest_done_.wait(Time::max());
+}
+
+Async<> Sweeper::run_retest(Ledger::Retest retest) {
+  std::vector<Crew::Order> orders;
+  orders.push_back({retest.responder, tuned(retest.task)});
+  auto results = co_await crew_.measure(retest.initiator, std::move(orders), patience(1));
+  ledger_.retest_done(retest, results.front(), Clock::now());
+  --retests_running_;
+  retest_done_.raise();
+}
+
+}  // namespace fabricprobe

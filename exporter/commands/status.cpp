@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "exporter/commands/commands.hpp"
+#include "exporter/report/documents.hpp"
+#include "probe/base/descriptor.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr Duration kAnswerTime = 2s;
+// An exporter that has not read its ports for this long no longer knows their state.
+constexpr double kStaleSeconds = 60;
+
+Result<Json> ask_exporter(const std::filesystem::path& path, const std::string& request, Time limit) {
+  const Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.string().copy(address.sun_path, sizeof address.sun_path - 1);
+  if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+      ::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) {
+    return error("no exporter answers at {}: {}", path.string(), errno_text(errno));
+  }
+  std::string answer;
+  std::array<char, 16384> chunk{};
+  while (becomes_readable(socket.get(), limit - Clock::now())) {
+    const auto size = ::read(socket.get(), chunk.data(), chunk.size());
+    if (size <= 0) break;
+    answer.append(chunk.data(), size);
+  }
+  auto status = Json::parse(answer, nullptr, false);
+  if (!status.is_object()) return error("the exporter did not answer in time");
+  if (status.contains("error")) return error("{}", status["error"].get<std::string>());
+  if (const auto& age = status["seconds_since_scan"]; !age.is_number() || age > kStaleSeconds) {
+    return error("the exporter has no fresh reading of the ports");
+  }
+  return status;
+}
+
+std::string healthy_line(const Json& status) {
+  if (!status.at("no_ports").is_null()) return status.at("no_ports");
+  std::map<std::string, int> not_probed;
+  int active = 0;
+  for (const auto& port : status.at("ports")) {
+    active += port.at("state") == "active";
+    if (!port.at("not_probed").is_null()) ++not_probed[port.at("not_probed")];
+  }
+  auto line = fmt::format("{} of {} ports active, no faults", active, status.at("ports").size());
+  for (const auto& [reason, count] : not_probed) line += fmt::format("; {} not probed ({})", count, reason);
+  if (const auto missed = status.value("unmeasured", std::vector<std::string>()); !missed.empty()) {
+    line += fmt::format("; could not measure {} now", fmt::join(missed, ", "));
+  }
+  return line;
+}
+
+}  // namespace
+
+Result<int> show_status(const ConfigSource& source, std::optional<Duration> probe_time, Format format) {
+  const auto request = probe_time ? fmt::format("probe {}ms\n", *probe_time / 1ms) : "status\n";
+  // A probe that began just before the time was up may take a few seconds more.
+  const auto limit = Clock::now() + (probe_time ? *probe_time + 5 * kAnswerTime : kAnswerTime);
+  const auto status = source.read().and_then(
+      [&](const Config& config) { return ask_exporter(status_socket(config.state_dir), request, limit); });
+  if (!status) {
+    fmt::print("UNKNOWN: {}\n", status.error());
+    return 2;
+  }
+  std::vector<std::string> faults;
+  for (const auto& fault : status->at("faults")) {
+    if (fault.at("scope") != "link") faults.push_back(fault.at("summary"));
+  }
+  if (format == Format::json) {
+    fmt::print("{}\n", dump(*status));
+  } else {
+    fmt::print("{}\n", faults.empty() ? "OK: " + healthy_line(*status)
+                                      : fmt::format("FAULT: {}", fmt::join(faults, "; ")));
+  }
+  return faults.empty() ? 0 : 1;
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,71 @@
+#include "exporter/serve/local_socket.hpp"
+
+#include <sys/stat.h>
+
+#include <asio/local/stream_protocol.hpp>
+#include <asio/read_until.hpp>
+#include <asio/write.hpp>
+
+#include "probe/base/text.hpp"
+
+namespace fabricprobe {
+namespace {
+
+using Local = asio::local::stream_protocol;
+
+// Users of the node must not be able to hold the exporter's descriptors.
+constexpr int64_t kMostUntrusted = 16;
+constexpr Duration kUntrustedPatience = 1s;
+
+Async<> answer_caller(std::shared_ptr<Local::socket> socket, std::shared_ptr<const LocalHandler> handler,
+                      bool trusted) {
+  asio::steady_timer watchdog(socket->get_executor(),
+                              trusted ? Time::max() : Clock::now() + kUntrustedPatience);
+  watchdog.async_wait([socket](std::error_code ignored) { socket->close(ignored); });
+  std::error_code failed;
+  std::string request;
+  co_await asio::async_read_until(*socket, asio::dynamic_buffer(request, 256), '\n',
+                                  asio::redirect_error(asio::use_awaitable, failed));
+  if (failed) co_return;
+  const auto answer = co_await (*handler)(std::string(trim(request)), trusted);
+  co_await asio::async_write(*socket, asio::buffer(answer),
+                             asio::redirect_error(asio::use_awaitable, failed));
+}
+
+Async<> accept_callers(asio::io_context& loop, Local::acceptor acceptor,
+                       std::shared_ptr<const LocalHandler> handler) {
+  while (true) {
+    std::error_code failed;
+    const auto socket = std::make_shared<Local::socket>(loop);
+    co_await acceptor.async_accept(*socket, asio::redirect_error(asio::use_awaitable, failed));
+    ucred caller{};
+    socklen_t size = sizeof caller;
+    if (failed || ::getsockopt(socket->native_handle(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) {
+      co_await sleep_for(100ms);
+      continue;
+    }
+    const bool trusted = caller.uid == 0 || caller.uid == ::geteuid();
+    // Each caller holds one reference.
+    if (trusted || handler.use_count() <= kMostUntrusted)
+      detach(loop, answer_caller(socket, handler, trusted));
+  }
+}
+
+}  // namespace
+
+Result<void> serve_locally(asio::io_context& loop, const std::filesystem::path& socket,
+                           LocalHandler handler) {
+  try {
+    std::filesystem::create_directories(socket.parent_path());
+    std::filesystem::remove(socket);
+    Local::acceptor acceptor(loop, Local::endpoint(socket.string()));
+    ::chmod(socket.c_str(), 0666);
+    detach(loop, accept_callers(loop, std::move(acceptor),
+                                std::make_shared<const LocalHandler>(std::move(handler))));
+    return {};
+  } catch (const std::system_error& failed) {
+    return error("cannot listen on {}: {}", socket.string(), failed.code().message());
+  }
+}
+
+}  // namespace fabricprobe

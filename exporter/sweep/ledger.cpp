@@ -1,0 +1,254 @@
+#include "exporter/sweep/ledger.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// The unit of a diagnosis's waits. An operator is waiting too.
+constexpr Duration kCheckSlot = 500ms;
+
+bool is_transient(Reason reason) {
+  return reason == Reason::lease || reason == Reason::host_stall || reason == Reason::starting ||
+         reason == Reason::rate_unknown;
+}
+
+// Ports on one PCIe link need not share it evenly. If one took more than its part, the sum decides.
+void judge_together(std::span<ProbeResult*> card, double pass_ratio) {
+  double measured = 0;
+  double expected = 0;
+  bool one_took_more = false;
+  for (const auto* result : card) {
+    if (!result->bandwidth) return;
+    measured += result->bandwidth->bytes_per_second;
+    expected += result->expected->bytes_per_second;
+    one_took_more |= *result->bandwidth > *result->expected * 1.02;
+  }
+  if (!one_took_more || measured < expected * pass_ratio) return;
+  for (auto* result : card) result->problem.reset();
+}
+
+double severity(const Fault& fault) {
+  const auto& evidence = fault.evidence;
+  return evidence.measured && evidence.expected ? *evidence.measured / *evidence.expected : 0;
+}
+
+}  // namespace
+
+Ledger::Ledger(Findings& findings, std::span<const Participant> participants,
+               std::shared_ptr<const Cluster> cluster, uint64_t seed)
+    : findings_(findings), random_(seed) {
+  for (const auto& participant : participants) {
+    const auto& name = participant.view.name;
+    by_name_[name] = by_host_[participant.host] = members_.size();
+    members_.emplace_back(participant, random_.next())
+        .diagnosis.configure({cluster, cluster->members().find(name), name}, kCheckSlot, true);
+    update(members_.size() - 1, participant.view);
+  }
+}
+
+void Ledger::update(size_t participant, const NodeView& view) {
+  auto& member = members_[participant];
+  member.ports.clear();
+  std::vector<PortSituation> situations;
+  for (const auto index : member.participant.ports) {
+    const auto& id = member.participant.view.ports[index].id;
+    const auto port = std::ranges::find(view.ports, id, &PortView::id);
+    if (port == view.ports.end()) continue;
+    const bool down = port->condition && is_probe_failure(port->condition->reason);
+    situations.push_back(
+        {id, port->rail, !port->unusable && !port->occupied, down, port->condition && !down});
+    member.ports.push_back(*port);
+    findings_.hosts[member.participant.host].ports[index].rail = port->rail;
+  }
+  member.diagnosis.set_ports(std::move(situations));
+}
+
+void Ledger::enter(SweepStep& step) {
+  for (auto& trial : step.trials) {
+    trial.flow_label = flow_label_from(random_.next());
+    for (auto& link : trial.links) {
+      link.index = next_link_++;
+      if (link.index < findings_.links.size()) continue;
+      findings_.links.push_back({.host = members_[trial.initiator].participant.host,
+                                 .peer = members_[trial.responder].participant.host,
+                                 .port = link.port,
+                                 .peer_port = link.peer_port.value_or(Findings::Link::kNoPort),
+                                 .transfer = trial.transfer,
+                                 .reason = Reason::peer_away});
+    }
+  }
+  settled_.resize(findings_.links.size());
+}
+
+Task Ledger::task_for(const Trial& trial) const {
+  const auto& initiator = members_[trial.initiator].participant.view;
+  const auto& responder = members_[trial.responder].participant.view;
+  Task task{.initiator = initiator.name,
+            .responder = responder.name,
+            .transfer = trial.transfer,
+            .flow_label = trial.flow_label};
+  for (const auto& link : trial.links) task.ports.push_back(initiator.ports[link.port].id);
+  if (trial.links.size() == 1 && trial.links.front().peer_port)
+    task.responder_port = responder.ports[*trial.links.front().peer_port].id;
+  return task;
+}
+
+void Ledger::observe(ProbeResult& result, size_t initiator, size_t responder, Time now) {
+  const EnumMap<Role, Diagnosis*> ends{{&members_[initiator].diagnosis, &members_[responder].diagnosis}};
+  for (const auto role : values_of<Role>())
+    result.ends[role].health = ends[role]->ports().health(result.ends[role].port);
+  if (initiator == responder) return;
+  for (const auto role : values_of<Role>()) {
+    ends[role]->observe(result, role, now);
+    ends[role]->take_events();
+  }
+}
+
+void Ledger::note(size_t index, const ProbeResult& result) {
+  auto& link = findings_.links[index];
+  const bool had_a_verdict = link.attempts > 0;
+  link.attempts += !result.skipped();
+  link.failed_attempts += result.failed();
+  if (result.latency) link.latency = static_cast<float>(to_seconds(*result.latency));
+  if (settled_[index] || (result.skipped() && had_a_verdict)) return;
+
+  const auto bandwidth = static_cast<float>(result.bandwidth.value_or(Rate()).bytes_per_second);
+  // A soak shows each link's lowest passing reading.
+  link.bandwidth = link.passed() && result.passed() ? std::min(link.bandwidth, bandwidth) : bandwidth;
+  link.expected = static_cast<float>(result.expected.value_or(Rate()).bytes_per_second);
+  link.reason = result.problem ? std::optional(result.problem->reason) : std::nullopt;
+  link.detail = 0;
+  if (result.problem && !result.problem->detail.empty()) {
+    const auto [entry, is_new] =
+        detail_numbers_.try_emplace(result.problem->detail, findings_.details.size());
+    if (is_new) findings_.details.push_back(entry->first);
+    link.detail = entry->second;
+  }
+  if (link.failed()) failing_.push_back(index);
+}
+
+void Ledger::record(const SweepStep& step, std::span<std::vector<ProbeResult>> results, double pass_ratio,
+                    Time now) {
+  std::map<std::pair<size_t, std::string>, std::vector<ProbeResult*>> cards;
+  for (size_t i = 0; i < step.trials.size(); ++i) {
+    const auto& trial = step.trials[i];
+    const auto& port = members_[trial.initiator].participant.view.ports[trial.links.front().port];
+    if (trial.ports_on_slot > 1 && !results[i].empty())
+      cards[{trial.initiator, card_of(port)}].push_back(&results[i].front());
+  }
+  for (auto& [name, card] : cards) judge_together(card, pass_ratio);
+
+  for (size_t i = 0; i < step.trials.size(); ++i) {
+    const auto& trial = step.trials[i];
+    for (const auto& link : trial.links) {
+      const auto& id = members_[trial.initiator].participant.view.ports[link.port].id;
+      const auto result = std::ranges::find(
+          results[i], id, [](const ProbeResult& r) { return r.ends[Role::initiator].port; });
+      if (result == results[i].end()) continue;
+      note(link.index, *result);
+      result->purpose = Purpose::scheduled;
+      observe(*result, trial.initiator, trial.responder, now);
+    }
+  }
+}
+
+std::optional<Blame> Ledger::port_to_blame(const Findings::Link& link) const {
+  const bool timed = link.transfer && link.reason != Reason::unreachable && link.reason != Reason::mtu;
+  const auto aspect =
+      timed ? Aspect::speed(link.transfer->memory, initiator_direction(link.transfer->operation))
+            : Aspect::reach();
+  const auto explains = [this](uint32_t host, uint8_t port, Aspect seen) {
+    return port != Findings::Link::kNoPort && members_[by_host_.at(host)]
+                                                  .diagnosis.ports()
+                                                  .health(findings_.hosts[host].ports[port].id)
+                                                  .explains(seen);
+  };
+  if (explains(link.host, link.port, aspect)) return Blame::local;
+  if (explains(link.peer, link.peer_port, aspect.mirrored())) return Blame::peer;
+  return std::nullopt;
+}
+
+bool Ledger::worth_repeating(const Findings::Link& link) const {
+  return link.failed() ? !port_to_blame(link) : link.reason && is_transient(*link.reason);
+}
+
+bool Ledger::narrow(SweepStep& step) const {
+  const auto done = [this](const Trial::Link& link) {
+    return settled_[link.index] || !worth_repeating(findings_.links[link.index]);
+  };
+  // A link that failed under the others' load must be repeated under it.
+  if (step.together)
+    return std::ranges::any_of(step.trials, [&](const Trial& trial) { return !done(trial.links.front()); });
+  for (auto& trial : step.trials) std::erase_if(trial.links, done);
+  std::erase_if(step.trials, [](const Trial& trial) { return trial.links.empty(); });
+  return !step.trials.empty();
+}
+
+void Ledger::end_pass() {
+  for (const auto index : std::exchange(failing_, {})) settled_[index] = findings_.links[index].failed();
+  next_link_ = 0;
+}
+
+bool Ledger::investigating() const {
+  const auto any_member = [this](auto holds) {
+    return std::ranges::any_of(members_, holds, &Member::diagnosis);
+  };
+  if (any_member([](const Diagnosis& diagnosis) { return diagnosis.ports().inquiring(); })) return true;
+  return any_member([](const Diagnosis& diagnosis) { return diagnosis.links().inquiring(); }) &&
+         std::ranges::any_of(failing_,
+                             [this](size_t index) { return worth_repeating(findings_.links[index]); });
+}
+
+std::vector<Ledger::Retest> Ledger::due(Time now) {
+  std::vector<Retest> retests;
+  for (size_t i = 0; i < members_.size(); ++i) {
+    for (auto& task : members_[i].diagnosis.due(now, last_task_id_)) {
+      retests.push_back({i, by_name_.at(task.initiator), by_name_.at(task.responder), std::move(task)});
+    }
+  }
+  return retests;
+}
+
+void Ledger::retest_done(const Retest& retest, std::span<ProbeResult> results, Time now) {
+  for (auto& result : results) {
+    result.purpose = retest.task.purpose;
+    observe(result, retest.initiator, retest.responder, now);
+  }
+  members_[retest.asker].diagnosis.task_done(retest.task, results, now);
+}
+
+Blame Ledger::fabric_blame(const Findings::Link& link) const {
+  // The two ends of a loopback are both this host's.
+  if (link.host == link.peer) return Blame::local;
+  const auto kinds = link.transfer ? std::span(&*link.transfer, 1) : std::span<const TransferKind>();
+  const auto& peer = members_[by_host_.at(link.peer)].participant.view.name;
+  for (const auto& row : members_[by_host_.at(link.host)].diagnosis.links().rows(peer, kinds)) {
+    if (row.link.port == findings_.hosts[link.host].ports[link.port].id && row.fault) return row.fault->blame;
+  }
+  return Blame::unknown;
+}
+
+void Ledger::conclude() {
+  for (auto& link : findings_.links) {
+    if (link.failed()) link.blame = port_to_blame(link).value_or(fabric_blame(link));
+  }
+  for (const auto& member : members_) {
+    const auto host = member.participant.host;
+    for (const auto& port : member.ports) {
+      if (port.condition)
+        findings_.suspects.push_back({host,
+                                      {.port = port.id,
+                                       .rail = port.rail,
+                                       .reason = port.condition->reason,
+                                       .evidence = {.detail = port.condition->detail}}});
+    }
+    for (auto& fault : member.diagnosis.ports().faults()) {
+      const auto port = std::ranges::find(member.ports, fault.port, &PortView::id);
+      if (port == member.ports.end() || !port->condition)
+        findings_.suspects.push_back({host, std::move(fault)});
+    }
+  }
+  std::ranges::stable_sort(findings_.suspects, {},
+                           [](const Findings::Suspect& suspect) { return severity(suspect.fault); });
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "exporter/diagnosis/diagnosis.hpp"
+#include "exporter/sweep/findings.hpp"
+#include "exporter/sweep/plan.hpp"
+
+namespace fabricprobe {
+
+// Keeps the results of a check, and works out the blame: each host gets the same Diagnosis that its
+// exporter would run, fed from here.
+class Ledger {
+ public:
+  struct Retest {
+    size_t asker = 0;
+    size_t initiator = 0;
+    size_t responder = 0;
+    Task task;
+  };
+
+  // `cluster` has the participants' names as its members.
+  Ledger(Findings& findings, std::span<const Participant> participants,
+         std::shared_ptr<const Cluster> cluster, uint64_t seed);
+
+  // Gives the step's links their places in the findings. Each pass of a soak must enter the same steps.
+  void enter(SweepStep& step);
+  Task task_for(const Trial& trial) const;
+  // `results` has one list for each trial.
+  void record(const SweepStep& step, std::span<std::vector<ProbeResult>> results, double pass_ratio,
+              Time now);
+  void update(size_t participant, const NodeView& view);
+  // Cuts the step down to what is worth another try. Says whether anything is left.
+  bool narrow(SweepStep& step) const;
+  // What has failed so far stays failed, whatever later passes find.
+  void end_pass();
+
+  bool investigating() const;
+  std::vector<Retest> due(Time now);
+  void retest_done(const Retest& retest, std::span<ProbeResult> results, Time now);
+
+  // Fills in the blame and the suspects.
+  void conclude();
+
+ private:
+  struct Member {
+    const Participant& participant;
+    Diagnosis diagnosis;
+    std::vector<PortView> ports;
+
+    Member(const Participant& who, uint64_t seed) : participant(who), diagnosis(seed) {}
+  };
+
+  void observe(ProbeResult& result, size_t initiator, size_t responder, Time now);
+  void note(size_t index, const ProbeResult& result);
+  std::optional<Blame> port_to_blame(const Findings::Link& link) const;
+  Blame fabric_blame(const Findings::Link& link) const;
+  bool worth_repeating(const Findings::Link& link) const;
+
+  Findings& findings_;
+  std::deque<Member> members_;
+  std::unordered_map<std::string, size_t> by_name_;
+  std::unordered_map<uint32_t, size_t> by_host_;
+  std::unordered_map<std::string, uint32_t> detail_numbers_;
+  Random random_;
+  uint64_t last_task_id_ = 0;
+  size_t next_link_ = 0;
+  std::vector<bool> settled_;
+  std::vector<size_t> failing_;  // in this pass
+};
+
+}  // namespace fabricprobe
