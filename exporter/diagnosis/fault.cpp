@@ -27,6 +27,8 @@ std::string_view next_step_for_port(Reason reason) {
       return "look for the NIC in lspci and dmesg; reseat or replace it";
     case Reason::low_rate:
       return "reseat or replace the cable, then check the switch port's speed";
+    case Reason::latency:
+      return "check the NUMA binding, the CPU's power states and the PCIe link's power saving";
     case Reason::pcie:
       return "reseat the NIC, and check its riser and the slot's firmware settings";
     default:

@@ -41,7 +41,8 @@ class Errand {
   // Whether `id` is the task under way, which then no longer is.
   bool returns(uint64_t id) { return under_way_ == id && std::exchange(under_way_, 0) != 0; }
 
-  bool idle() const { return !task_ && under_way_ == 0; }
+  bool under_way() const { return under_way_ != 0; }
+  bool idle() const { return !task_ && !under_way(); }
   Time due() const { return task_ ? due_ : Time::max(); }
 
  private:
@@ -58,11 +59,6 @@ inline Duration wait_after_skip(const ProbeResult* result, InquiryContext& conte
   const bool passing = result != nullptr && (result->has(Reason::host_stall) || result->has(Reason::lease) ||
                                              result->has(Reason::congestion) || result->failed());
   return passing ? context.jitter() : context.slot + context.jitter();
-}
-
-// A pass against a slower peer proves only that lower rate.
-inline bool proves(const ProbeResult& pass, const std::optional<Rate>& rate) {
-  return !rate || !pass.expected || *pass.expected >= *rate * 0.95;
 }
 
 }  // namespace fabricprobe

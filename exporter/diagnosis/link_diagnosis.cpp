@@ -82,16 +82,24 @@ void LinkDiagnosis::observe(const ProbeResult& result, bool one_peer_port, Time 
   if (result.passed() && result.transfer) passed(desk, link, result, now);
 }
 
+// A pass on another label took another path, and says nothing of the one that is in doubt.
+bool LinkDiagnosis::took_another_path(const Desk& desk, const LinkKey& link, const ProbeResult& pass) {
+  if (!desk.inquiries.empty() && desk.inquiries.front().link() == link)
+    return desk.inquiries.front().flow_label() != pass.flow_label;
+  const auto failing = desk.failing.find(link);
+  return failing != desk.failing.end() && failing->second.blame == Blame::path &&
+         failing->second.flow_label != pass.flow_label;
+}
+
 void LinkDiagnosis::passed(Desk& desk, const LinkKey& link, const ProbeResult& result, Time now) {
   auto* reading = table_.entry(link);
   if (reading == nullptr) return;
-  if (const auto failing = desk.failing.find(link); failing != desk.failing.end()) {
-    // A pass on another label took another path, and says nothing of the one that fails.
-    const bool by_label = failing->second.blame == Blame::path || result.purpose == Purpose::repeat;
-    if (by_label && failing->second.flow_label != result.flow_label) {
-      if (result.purpose != Purpose::repeat) failing->second.retest_at = now;
-      return;
-    }
+  const auto failing = desk.failing.find(link);
+  if (took_another_path(desk, link, result)) {
+    if (failing != desk.failing.end()) failing->second.retest_at = now;
+    return;
+  }
+  if (failing != desk.failing.end()) {
     unsettle(desk, *failing);
     desk.failing.erase(failing);
   }
@@ -120,22 +128,35 @@ void LinkDiagnosis::failed(Desk& desk, const LinkKey& link, const ProbeResult& r
   if (result.ends[Role::responder].health.explains(result.aspect(Role::responder))) blame = Blame::peer;
   if (ports_.health(link.port).explains(own_aspect(link))) blame = Blame::local;
 
-  if (blame != Blame::unknown || reading->strikes >= kStrikesToConfirm) {
-    const auto [entry, is_new] = desk.failing.try_emplace(link, FailingLink{.since = now});
-    auto& failing = entry->second;
-    if (blame != Blame::unknown) unsettle(desk, *entry);
-    if (is_new) failing.flow_label = result.flow_label;
-    if (!failing.settled) failing.blame = blame, failing.reason = result.problem->reason;
-    failing.detail = result.problem->detail;
-    failing.retest_at = now + std::max(context_.slot, (now - failing.since) / 2);
-    if (blame != Blame::unknown) return end_inquiry(desk, link);
-    if (failing.settled && failing.blame != Blame::unknown) return;
+  if (blame == Blame::unknown && reading->strikes < kStrikesToConfirm) {
+    if (is_first_attempt(result.purpose)) begin_inquiry(desk, link, result, reading->strikes);
+    return;
   }
-  const bool known = std::ranges::find(desk.inquiries, link, &LinkInquiry::link) != desk.inquiries.end();
-  if (known || !is_first_attempt(result.purpose) || desk.inquiries.size() == kMostWaitingInquiries) return;
-  desk.inquiries.emplace_back(link, result, reading->strikes);
-  if (const auto failing = desk.failing.find(link); failing != desk.failing.end())
-    failing->second.flow_label = result.flow_label;
+  auto& entry =
+      *desk.failing.try_emplace(link, FailingLink{.flow_label = result.flow_label, .since = now}).first;
+  auto& failing = entry.second;
+  if (blame != Blame::unknown) unsettle(desk, entry);
+  if (!failing.settled) {
+    failing.blame = blame;
+    failing.reason = result.problem->reason;
+  }
+  failing.detail = result.problem->detail;
+  failing.put_off_retest(context_.slot, now);
+
+  if (blame != Blame::unknown) return end_inquiry(desk, link);
+  // A link that nobody could be blamed for is looked into again whenever the tournament comes round to it.
+  const bool is_open =
+      !failing.settled || (failing.blame == Blame::unknown && is_first_attempt(result.purpose));
+  if (is_open && begin_inquiry(desk, link, result, reading->strikes)) failing.flow_label = result.flow_label;
+}
+
+bool LinkDiagnosis::begin_inquiry(Desk& desk, const LinkKey& link, const ProbeResult& failure, int strikes) {
+  if (desk.inquiries.size() == kMostWaitingInquiries ||
+      std::ranges::find(desk.inquiries, link, &LinkInquiry::link) != desk.inquiries.end()) {
+    return false;
+  }
+  desk.inquiries.emplace_back(link, failure, strikes);
+  return true;
 }
 
 void LinkDiagnosis::end_inquiry(Desk& desk, const LinkKey& link) {
@@ -153,15 +174,17 @@ void LinkDiagnosis::advance(Desk& desk, Time now) {
     if (auto* step = std::get_if<Step>(&next)) return desk.errand.plan(std::move(*step), now);
 
     end_inquiry(desk, link);
-    const auto failing = desk.failing.find(link);
-    if (failing == desk.failing.end() ||
-        (failing->second.settled && failing->second.blame == std::get<Blame>(next)))
-      continue;
-    unsettle(desk, *failing);
-    failing->second.blame = std::get<Blame>(next);
-    failing->second.settled = true;
-    events_.push_back({true, fault_of(desk, *failing)});
+    if (const auto* blame = std::get_if<Blame>(&next)) settle(desk, link, *blame);
   }
+}
+
+void LinkDiagnosis::settle(Desk& desk, const LinkKey& link, Blame blame) {
+  const auto failing = desk.failing.find(link);
+  if (failing == desk.failing.end() || (failing->second.settled && failing->second.blame == blame)) return;
+  unsettle(desk, *failing);
+  failing->second.blame = blame;
+  failing->second.settled = true;
+  events_.push_back({true, fault_of(desk, *failing)});
 }
 
 // One standing fault a slot for each port, and each less often as it ages: a thousand peers may all have a
@@ -174,7 +197,7 @@ void LinkDiagnosis::plan_retest(Desk& desk, Time now) {
     if (oldest == nullptr || failing.second.retest_at < oldest->second.retest_at) oldest = &failing;
   }
   if (oldest == nullptr) return;
-  oldest->second.retest_at = now + std::max(context_.slot, (now - oldest->second.since) / 2);
+  oldest->second.put_off_retest(context_.slot, now);
   desk.retesting = true;
   desk.errand.plan(
       {repeat_of(oldest->first, oldest->second.flow_label, context_.seat.name), context_.jitter()}, now);
@@ -221,10 +244,16 @@ Time LinkDiagnosis::next_due() const {
 
 Fault LinkDiagnosis::fault_of(const Desk& desk, const FailingLinks::value_type& failing) const {
   const auto& [link, state] = failing;
-  Fault fault{link.port,   desk.rail,     state.reason, own_aspect(link).direction(),
-              state.blame, link.transfer, link.peer,    link.peer_port,
-              state.since};
-  fault.evidence = {.peers = {link.peer}, .flow_labels = {state.flow_label}, .detail = state.detail};
+  Fault fault{.port = link.port,
+              .rail = desk.rail,
+              .reason = state.reason,
+              .direction = own_aspect(link).direction(),
+              .blame = state.blame,
+              .transfer = link.transfer,
+              .peer = link.peer,
+              .peer_port = link.peer_port,
+              .since = state.since,
+              .evidence = {.peers = {link.peer}, .flow_labels = {state.flow_label}, .detail = state.detail}};
   if (const auto* reading = link.transfer ? table_.find(link) : nullptr) {
     fault.evidence.measured = rate_if_any(reading->value);
     fault.evidence.expected = rate_if_any(reading->expected);
@@ -245,13 +274,17 @@ std::vector<LinkRow> LinkDiagnosis::rows(const std::string& peer, std::span<cons
       if (latency > 0) row.latency = from_seconds(latency);
       if (const auto* reading = table_.find(row.link)) {
         if (reading->passed) row.pass = true;
-        if (row.link.transfer)
-          row.bandwidth = rate_if_any(reading->value), row.expected = rate_if_any(reading->expected);
+        if (row.link.transfer) {
+          row.bandwidth = rate_if_any(reading->value);
+          row.expected = rate_if_any(reading->expected);
+        }
         if (reading->at != Time()) row.measured_at = reading->at;
       }
       // A link that cannot be reached fails for every kind of transfer.
       const auto fault = failing.contains(light) ? failing.find(light) : failing.find(row.link);
-      if (fault != failing.end()) row.pass = false, row.fault = fault_of(desk->second, *fault);
+      if (fault == failing.end()) continue;
+      row.pass = false;
+      row.fault = fault_of(desk->second, *fault);
     }
   }
   return rows;

@@ -45,10 +45,12 @@ class LinkDiagnosis {
     Reason reason = Reason::slow;
     Blame blame = Blame::unknown;
     bool settled = false;  // an inquiry has ended, with no port to blame
-    uint16_t flow_label = 0;
+    uint32_t flow_label = 0;
     Time since;
     Time retest_at;
     std::string detail;
+
+    void put_off_retest(Duration slot, Time now) { retest_at = now + std::max(slot, (now - since) / 2); }
   };
   using FailingLinks = std::map<LinkKey, FailingLink>;
 
@@ -63,8 +65,11 @@ class LinkDiagnosis {
 
   void passed(Desk& desk, const LinkKey& link, const ProbeResult& result, Time now);
   void failed(Desk& desk, const LinkKey& link, const ProbeResult& result, Time now);
+  static bool took_another_path(const Desk& desk, const LinkKey& link, const ProbeResult& pass);
+  static bool begin_inquiry(Desk& desk, const LinkKey& link, const ProbeResult& failure, int strikes);
   void advance(Desk& desk, Time now);
-  void end_inquiry(Desk& desk, const LinkKey& link);
+  void settle(Desk& desk, const LinkKey& link, Blame blame);
+  static void end_inquiry(Desk& desk, const LinkKey& link);
   void plan_retest(Desk& desk, Time now);
   void unsettle(const Desk& desk, FailingLinks::value_type& failing);
   void drop_links(Desk& desk, const auto& doomed);

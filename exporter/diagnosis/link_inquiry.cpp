@@ -4,6 +4,8 @@ namespace fabricprobe {
 namespace {
 
 constexpr int kStrikesToBlame = 5;
+constexpr int kOtherLabels = 2;
+constexpr int kNeighbourFailures = 2;
 // The two ports' own inquiries take several seconds. Light probes ask after them meanwhile.
 constexpr int kMostAsks = 8;
 constexpr Duration kAskInterval = 2s;
@@ -29,37 +31,44 @@ LinkInquiry::LinkInquiry(LinkKey link, const ProbeResult& failure, int strikes)
       strikes_(std::min(strikes, kStrikesToConfirm)),
       another_label_passed_(failure.partly_reached) {}
 
-std::variant<Step, Blame> LinkInquiry::next(InquiryContext& context, Standing own_port) {
-  if (skips_ > kMostSkips || asks_ >= kMostAsks) return Blame::unknown;
+LinkInquiry::Next LinkInquiry::next(InquiryContext& context, Standing own_port) {
+  if (skips_ > kMostSkips) return GivenUp();
+  if (asks_ >= kMostAsks) return Blame::unknown;
+  own_port_.update(own_port);
   auto task = repeat_of(link_, flow_label_, context.seat.name);
-  if (strikes_ >= kStrikesToConfirm && std::max(own_port, peer_port_) != Standing::healthy) {
+  if (finding_) {
+    if (finding_confirmed_) return *finding_;
+    return step(Trial::last_repeat, std::move(task), context);
+  }
+  if (strikes_ >= kStrikesToConfirm && !(own_port_.cleared && peer_port_.cleared)) {
     task.transfer.reset();
     delay_ = kAskInterval;
     return step(Trial::ask, std::move(task), context);
   }
   if (strikes_ < kStrikesToBlame) return step(Trial::repeat, std::move(task), context);
-  if (another_label_passed_) return Blame::path;
-  if (other_labels_failed_ < 2) {
+  if (another_label_passed_) return conclude(Blame::path, context);
+  if (other_labels_failed_ < kOtherLabels) {
     task.flow_label = context.fresh_label();
     return step(Trial::other_label, std::move(task), context);
   }
   return try_neighbours(context);
 }
 
-std::variant<Step, Blame> LinkInquiry::try_neighbours(InquiryContext& context) {
+LinkInquiry::Next LinkInquiry::try_neighbours(InquiryContext& context) {
   const auto& members = context.seat.cluster->members();
   const auto& nearness = context.seat.cluster->nearness(rail_);
   const auto peer = members.find(link_.peer);
   if (!peer || !context.seat.index) return Blame::unknown;
-  if (nearness.share_a_leaf(*context.seat.index, *peer)) return Blame::path;
-  if (neighbour_failures_ >= 2) return Blame::switch_;
+  if (nearness.share_a_leaf(*context.seat.index, *peer)) return conclude(Blame::path, context);
+  if (neighbour_.failures >= kNeighbourFailures) return conclude(Blame::switch_, context);
 
   while (sides_done_ < 2) {
-    const auto neighbour = nearness.witness(*peer, side_, rank_);
-    if (neighbour == context.seat.index) {
-      ++rank_;
-    } else if (!neighbour) {
-      side_ = other(side_), rank_ = 0, ++sides_done_;
+    const auto side = sides_done_ == 0 ? Side::before : Side::after;
+    const auto neighbour = nearness.witness(*peer, side, neighbour_.rank);
+    if (!neighbour) {
+      next_side();
+    } else if (neighbour == context.seat.index) {
+      next_neighbour();
     } else {
       auto task = repeat_of(link_, context.fresh_label(), context.seat.name);
       task.responder = members[*neighbour];
@@ -67,7 +76,15 @@ std::variant<Step, Blame> LinkInquiry::try_neighbours(InquiryContext& context) {
       return step(Trial::neighbour, std::move(task), context);
     }
   }
-  return neighbours_passed_ > 0 ? Blame::path : Blame::unknown;
+  return conclude(neighbour_passed_ ? Blame::path : Blame::unknown, context);
+}
+
+// A burst of stalls at either end looks like a slow path while it lasts, so slowness must outlast one.
+LinkInquiry::Next LinkInquiry::conclude(Blame blame, InquiryContext& context) {
+  if (!link_.transfer) return blame;
+  finding_ = blame;
+  delay_ = context.slot + context.jitter();
+  return step(Trial::last_repeat, repeat_of(link_, flow_label_, context.seat.name), context);
 }
 
 Step LinkInquiry::step(Trial trial, Task task, InquiryContext& context) {
@@ -75,39 +92,49 @@ Step LinkInquiry::step(Trial trial, Task task, InquiryContext& context) {
   return {std::move(task), std::exchange(delay_, std::nullopt).value_or(context.jitter())};
 }
 
-void LinkInquiry::record(const ProbeResult* result, InquiryContext& context) {
-  const bool heard = result != nullptr && !result->ends[Role::responder].port.device.empty();
-  if (trial_ == Trial::neighbour && (!heard || result->caused_by != Role::initiator))
-    return record_neighbour(result);
-  if (heard && trial_ != Trial::neighbour)
-    peer_port_ = result->ends[Role::responder].health.standing(peer_aspect_);
+void LinkInquiry::wait(const ProbeResult* result, InquiryContext& context) {
+  ++skips_;
+  delay_ = wait_after_skip(result, context);
+}
 
+void LinkInquiry::record(const ProbeResult* result, InquiryContext& context) {
+  if (trial_ == Trial::neighbour) return record_neighbour(result, context);
+  const bool heard = result != nullptr && !result->ends[Role::responder].port.device.empty();
+  if (heard) peer_port_.update(result->ends[Role::responder].health.standing(peer_aspect_));
   if (trial_ == Trial::ask) {
     ++asks_;
-  } else if (!heard || result->skipped() ||
-             (result->failed() && result->aspect(Role::responder) != peer_aspect_)) {
-    ++skips_;
-    delay_ = wait_after_skip(result, context);
-  } else if (trial_ == Trial::repeat) {
-    ++strikes_;
-    another_label_passed_ |= result->partly_reached;
-  } else if (result->passed() || result->partly_reached) {
-    another_label_passed_ = true;
+    return;
+  }
+  if (!heard || result->skipped() || (result->failed() && result->aspect(Role::responder) != peer_aspect_))
+    return wait(result, context);
+
+  skips_ = 0;
+  another_label_passed_ |= result->partly_reached || (trial_ == Trial::other_label && result->passed());
+  if (trial_ == Trial::repeat) ++strikes_;
+  if (trial_ == Trial::other_label) ++other_labels_failed_;
+  if (trial_ == Trial::last_repeat) finding_confirmed_ = true;
+}
+
+void LinkInquiry::record_neighbour(const ProbeResult* result, InquiryContext& context) {
+  if (result == nullptr) return next_neighbour();
+  // Behind a bad switch every budget runs short, so another neighbour would be no better.
+  if (result->skipped() && (result->caused_by != Role::responder || result->has(Reason::budget)))
+    return wait(result, context);
+  if (result->skipped() || result->ends[Role::responder].health.standing(peer_aspect_) >= Standing::failing)
+    return next_neighbour();
+
+  skips_ = 0;
+  if (result->failed() && !result->partly_reached) {
+    ++neighbour_.failures;
   } else {
-    ++other_labels_failed_;
+    neighbour_passed_ = true;
+    next_side();
   }
 }
 
-void LinkInquiry::record_neighbour(const ProbeResult* result) {
-  if (result == nullptr || result->skipped() ||
-      result->ends[Role::responder].health.standing(peer_aspect_) >= Standing::failing) {
-    ++rank_, neighbour_failures_ = 0;
-  } else if (result->failed() && !result->partly_reached) {
-    ++neighbour_failures_;
-  } else {
-    side_ = other(side_), rank_ = 0, neighbour_failures_ = 0;
-    ++sides_done_, ++neighbours_passed_;
-  }
+void LinkInquiry::next_side() {
+  ++sides_done_;
+  neighbour_ = {};
 }
 
 }  // namespace fabricprobe

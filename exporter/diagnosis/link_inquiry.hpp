@@ -17,36 +17,59 @@ Task repeat_of(const LinkKey& link, uint32_t flow_label, const std::string& self
 // A pass on the label, or a port fault at either end, ends it from outside.
 class LinkInquiry {
  public:
+  // The probes that it needs keep being skipped. That is no finding, not even `unknown`.
+  struct GivenUp {};
+  using Next = std::variant<Step, Blame, GivenUp>;
+
   LinkInquiry(LinkKey link, const ProbeResult& failure, int strikes);
 
-  std::variant<Step, Blame> next(InquiryContext& context, Standing own_port);
+  Next next(InquiryContext& context, Standing own_port);
   void record(const ProbeResult* result, InquiryContext& context);
 
   const LinkKey& link() const { return link_; }
+  uint32_t flow_label() const { return flow_label_; }
 
  private:
-  enum class Trial : uint8_t { repeat, ask, other_label, neighbour };
+  enum class Trial : uint8_t { repeat, ask, other_label, neighbour, last_repeat };
 
-  std::variant<Step, Blame> try_neighbours(InquiryContext& context);
+  // Behind a bad switch a port is suspect again in every slot, so having been cleared once must do.
+  struct Alibi {
+    bool cleared = false;
+
+    void update(Standing standing) {
+      if (standing != Standing::suspect) cleared = standing == Standing::healthy;
+    }
+  };
+  struct Neighbour {
+    size_t rank = 0;
+    int failures = 0;
+  };
+
+  Next try_neighbours(InquiryContext& context);
+  Next conclude(Blame blame, InquiryContext& context);
   Step step(Trial trial, Task task, InquiryContext& context);
-  void record_neighbour(const ProbeResult* result);
+  void wait(const ProbeResult* result, InquiryContext& context);
+  void record_neighbour(const ProbeResult* result, InquiryContext& context);
+  void next_neighbour() { neighbour_ = {.rank = neighbour_.rank + 1}; }
+  void next_side();
 
   LinkKey link_;
   std::string rail_;
   Aspect peer_aspect_;
   uint32_t flow_label_;
   int strikes_;
-  Standing peer_port_ = Standing::suspect;
+  Alibi own_port_;
+  Alibi peer_port_;
   bool another_label_passed_;
   int other_labels_failed_ = 0;
   int asks_ = 0;
-  int skips_ = 0;
+  int skips_ = 0;  // in a row
 
-  Side side_ = Side::before;
-  size_t rank_ = 0;
   int sides_done_ = 0;
-  int neighbours_passed_ = 0;
-  int neighbour_failures_ = 0;
+  Neighbour neighbour_;
+  bool neighbour_passed_ = false;
+  std::optional<Blame> finding_;
+  bool finding_confirmed_ = false;
 
   Trial trial_ = Trial::repeat;
   std::optional<Duration> delay_;

@@ -4,7 +4,10 @@ namespace fabricprobe {
 namespace {
 
 constexpr int kIntermittentFailures = 16;
-constexpr int kPassesToRecover = 16;
+constexpr int kTimesMoreOften = 3;
+constexpr size_t kLeastPeerChanges = 4;
+constexpr size_t kLeastRelapses = 4;
+constexpr size_t kPassesToRecover = 16;
 
 }  // namespace
 
@@ -22,17 +25,18 @@ void TrackRecord::inquiry_begins() {
 }
 
 void TrackRecord::retest_failed(Side side, int witness_failures) {
-  failed_retests_[side].set(0);
-  witness_failures_[side] = witness_failures;
-}
-
-bool TrackRecord::intermittent(int sibling_failures) const {
-  const auto others =
-      std::max({sibling_failures, witness_failures_[Side::before], witness_failures_[Side::after]});
-  return failures() >= kIntermittentFailures && peer_changes_.count() >= 4 && 3 * others <= failures() &&
-         std::ranges::all_of(failed_retests_.items, [](const auto& bits) { return bits.count() >= 2; });
+  // Compared now: by the time of the verdict, the witness's count would be stale and too low.
+  if (failures() >= kTimesMoreOften * witness_failures) failed_retests_[side].set(0);
 }
 
 bool TrackRecord::recovered() const { return (attempts_ << (attempts_.size() - kPassesToRecover)).none(); }
+
+bool TrackRecord::intermittent(int sibling_failures) const {
+  const auto relapses = (attempts_ & ~(attempts_ >> 1)).count();  // failures right after a pass
+  const auto seen_twice = [](const auto& inquiries) { return inquiries.count() >= 2; };
+  return failures() >= std::max(kIntermittentFailures, kTimesMoreOften * sibling_failures) &&
+         relapses >= kLeastRelapses && peer_changes_.count() >= kLeastPeerChanges &&
+         std::ranges::all_of(failed_retests_.items, seen_twice);
+}
 
 }  // namespace fabricprobe

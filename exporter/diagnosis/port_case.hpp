@@ -11,11 +11,12 @@ class TrackRecord {
  public:
   void add(bool failed, const std::string& peer);
   void inquiry_begins();
+  // `witness_failures` is the witness's own count of failed first attempts.
   void retest_failed(Side side, int witness_failures);
 
   int failures() const { return static_cast<int>(attempts_.count()); }
-  // Whether the port fails often, also with near witnesses on both sides, and far more often than they and
-  // its sibling rails do. If they fail too, what they share is at fault.
+  // Whether the port fails often but not always, also with near witnesses on both sides, and far more often
+  // than they and its sibling rails do. If they fail too, what they share is at fault.
   bool intermittent(int sibling_failures) const;
   bool recovered() const;
 
@@ -23,24 +24,30 @@ class TrackRecord {
   std::bitset<64> attempts_;  // the newest in bit 0
   size_t last_failed_peer_ = 0;
   std::bitset<64> peer_changes_;
-  EnumMap<Side, std::bitset<24>> failed_retests_;  // a bit for each inquiry
-  EnumMap<Side, int> witness_failures_;
+  EnumMap<Side, std::bitset<12>> failed_retests_;  // a bit for each inquiry
 };
 
 // One aspect of one port, from the first suspicion to the clearing of its fault.
 struct PortCase {
   Standing standing = Standing::healthy;
   TrackRecord record;
-  Side first_side = Side::before;
+  size_t inquiries = 0;
 
   std::optional<PortInquiry> inquiry;
-  Time rests_until{};  // after an inquiry that could not decide
+  Time rests_until{};  // after an inquiry that a new one would only repeat
 
   std::optional<Fault> fault;
   int passes = 0;  // in a row, while the fault stands
   size_t retests = 0;
 
   Errand errand;
+
+  // The port has failed a retest, and awaits its verdict.
+  bool on_trial() const { return inquiry && inquiry->failed_retests() > 0; }
+  void end_inquiry() {
+    inquiry.reset();
+    errand.drop();
+  }
 };
 
 }  // namespace fabricprobe

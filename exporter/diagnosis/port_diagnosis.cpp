@@ -3,8 +3,11 @@
 namespace fabricprobe {
 namespace {
 
-constexpr int kStraightFailures = 3;
+// With the first attempt, three failures in a row.
+constexpr int kRetestsToFailing = 2;
 constexpr int kPassesToClear = 2;
+// Of the last 64 first attempts. With that many, passing a retest is no news.
+constexpr int kFrequentFailures = 8;
 // In slots.
 constexpr int kRest = 3;
 constexpr int kStallMemory = 3;
@@ -15,11 +18,17 @@ Aspect aspect_of(const Fault& fault) {
   return fault.transfer ? Aspect::speed(fault.transfer->memory, fault.direction) : Aspect::reach();
 }
 
+// For speed, only the same kind of transfer will do, and a pass against a slower peer proves only that rate.
+bool refutes(const ProbeResult& pass, const Fault& fault) {
+  if (!fault.transfer) return true;
+  const auto& rate = fault.evidence.expected;
+  return pass.transfer == fault.transfer && (!rate || !pass.expected || *pass.expected >= *rate * 0.95);
+}
+
 }  // namespace
 
 PortDiagnosis::Subject* PortDiagnosis::find(const PortId& id) {
-  const auto found =
-      std::ranges::find(ports_, id, [](const Subject& s) -> const PortId& { return s.situation.id; });
+  const auto found = std::ranges::find(ports_, id, &Subject::id);
   return found == ports_.end() ? nullptr : &*found;
 }
 
@@ -49,7 +58,7 @@ void PortDiagnosis::restore(const Fault& fault, Time now) {
 void PortDiagnosis::observe(const ProbeResult& result, Role role, Time now) {
   auto* port = find(result.ends[role].port);
   if (port == nullptr) return;
-  if (result.has(Reason::host_stall) && role == Role::initiator) stalls_.push_back(now);
+  if (result.has(Reason::host_stall) && role == Role::initiator) note_stall(now);
 
   if (result.reached || result.partly_reached) passed(*port, Aspect::reach(), result, now);
   if (result.passed() && result.transfer) passed(*port, result.aspect(role), result, now);
@@ -63,31 +72,28 @@ void PortDiagnosis::observe(const ProbeResult& result, Role role, Time now) {
 }
 
 void PortDiagnosis::passed(Subject& port, Aspect aspect, const ProbeResult& result, Time now) {
-  if (auto& host = host_[aspect.index()]; host.suspect_since || host.fault) {
-    host.suspect_since.reset();
-    if (host.fault && ++host.passes >= kPassesToClear) clear(host.fault);
-  }
+  auto& host = host_[aspect.index()];
+  host.suspect_since.reset();
+  if (host.fault && ++host.passes >= kPassesToClear) clear(host.fault);
+
   auto& port_case = port.cases[aspect.index()];
   if (port_case.standing == Standing::healthy) return;
-
-  const auto* doubt = port_case.fault     ? &*port_case.fault
-                      : port_case.inquiry ? &port_case.inquiry->fault()
-                                          : nullptr;
-  if (doubt != nullptr && aspect.timed() &&
-      (doubt->transfer != result.transfer || !proves(result, doubt->evidence.expected))) {
-    return;
-  }
   if (port_case.fault) {
-    if (port_case.fault->reason == Reason::intermittent || !result.reached) return;
+    if (port_case.fault->reason == Reason::intermittent || !result.reached ||
+        !refutes(result, *port_case.fault))
+      return;
     if (++port_case.passes < kPassesToClear) return plan_retest(port_case, context_.jitter(), now);
     clear(port_case.fault);
-  } else if (port_case.inquiry && aspect.timed()) {
-    stalls_.push_back(now);
+  }
+  port_case.rests_until = {};
+  if (port_case.inquiry) {
+    if (!refutes(result, port_case.inquiry->fault())) return;
+    if (aspect.timed() && port_case.on_trial()) note_stall(now);
+    // Behind a slow uplink every slot brings a failure, and retests would leave no budget to find the uplink.
+    if (port_case.record.failures() >= kFrequentFailures) port_case.rests_until = now + kRest * context_.slot;
   }
   port_case.standing = Standing::healthy;
-  port_case.inquiry.reset();
-  port_case.rests_until = {};
-  port_case.errand.drop();
+  port_case.end_inquiry();
 }
 
 void PortDiagnosis::failed(Subject& port, const ProbeResult& result, Role role, Time now) {
@@ -95,17 +101,16 @@ void PortDiagnosis::failed(Subject& port, const ProbeResult& result, Role role, 
   auto& port_case = port.cases[aspect.index()];
   if (auto& host = host_[aspect.index()]; host.fault) {
     host.passes = 0;
-  } else if (port_case.fault && result.failed()) {
+  } else if (port_case.fault) {
+    if (!result.failed()) return;
     port_case.passes = 0;
     port_case.fault->evidence.add(result, role);
     plan_retest(port_case, kRetestInterval * context_.slot, now);
-  } else if (!port_case.fault && !port_case.inquiry && is_first_attempt(result.purpose) &&
-             now >= port_case.rests_until) {
+  } else if (!port_case.inquiry && is_first_attempt(result.purpose) && now >= port_case.rests_until) {
     port_case.standing = std::max(port_case.standing, Standing::suspect);
-    port_case.first_side = other(port_case.first_side);
-    port_case.inquiry.emplace(result, role, port.situation.rail, port_case.first_side);
+    port_case.inquiry.emplace(result, role, port.situation.rail, port_case.inquiries++);
     port_case.record.inquiry_begins();
-    advance(port, aspect, now);
+    advance(port, aspect, 0s, now);
   }
 }
 
@@ -119,16 +124,12 @@ void PortDiagnosis::keep_record(Subject& port, const ProbeResult& result, Role r
     if (!port_case.record.recovered()) return;
     clear(port_case.fault);
     port_case = {};
-  } else if (result.failed()) {
-    std::vector<int> siblings;
-    for (const auto& sibling : ports_) {
-      if (&sibling != &port && sibling.situation.can_transfer)
-        siblings.push_back(sibling.cases[aspect.index()].record.failures());
-    }
-    std::ranges::sort(siblings);
-    if (!port_case.record.intermittent(siblings.empty() ? 0 : siblings[siblings.size() / 2])) return;
-    Fault fault{port.situation.id,  port.situation.rail, Reason::intermittent,
-                aspect.direction(), Blame::local,        result.transfer};
+  } else if (result.failed() && port_case.record.intermittent(usual_sibling_failures(port, aspect))) {
+    Fault fault{.port = port.situation.id,
+                .rail = port.situation.rail,
+                .reason = Reason::intermittent,
+                .direction = aspect.direction(),
+                .transfer = result.transfer};
     fault.evidence.add(result, role);
     fault.evidence.detail =
         fmt::format("{} of the last 64 first attempts failed", port_case.record.failures());
@@ -136,33 +137,49 @@ void PortDiagnosis::keep_record(Subject& port, const ProbeResult& result, Role r
   }
 }
 
-PortInquiry::Surroundings PortDiagnosis::surroundings(const Subject& port, Aspect aspect, Time now) {
-  std::erase_if(stalls_, [&](Time stall) { return stall + kStallMemory * context_.slot < now; });
-  // One stall in a few slots is everyday noise.
-  PortInquiry::Surroundings around{.recent_stalls = std::max(0, static_cast<int>(stalls_.size()) - 1)};
-  for (const auto standing : {Standing::healthy, Standing::suspect, Standing::failing}) {
-    for (const auto& sibling : ports_) {
-      const auto fit = health(sibling.situation.id);
-      if (&sibling != &port && sibling.situation.can_transfer && fit.standing(aspect) == standing &&
-          !fit.explains(aspect)) {
-        around.siblings.push_back(sibling.situation.id);
-      }
-    }
+int PortDiagnosis::usual_sibling_failures(const Subject& port, Aspect aspect) const {
+  std::vector<int> counts;
+  for (const auto& sibling : ports_) {
+    if (&sibling != &port && sibling.situation.can_transfer)
+      counts.push_back(sibling.cases[aspect.index()].record.failures());
   }
+  std::ranges::sort(counts);
+  return counts.empty() ? 0 : counts[counts.size() / 2];
+}
+
+void PortDiagnosis::note_stall(Time now) {
+  std::erase_if(stalls_, [&](Time stall) { return stall + kStallMemory * context_.slot < now; });
+  stalls_.push_back(now);
+}
+
+PortInquiry::Surroundings PortDiagnosis::surroundings(const Subject& port, Aspect aspect, Time now) const {
+  const auto stalls =
+      std::ranges::count_if(stalls_, [&](Time stall) { return stall + kStallMemory * context_.slot >= now; });
+  const auto everyday_stalls = 1 + std::ssize(ports_) / 8;
+  PortInquiry::Surroundings around{.recent_stalls =
+                                       static_cast<int>(std::max<ptrdiff_t>(stalls - everyday_stalls, 0))};
+  // A failing sibling may be a second bad port, so it is asked only if all the others are failing too.
+  std::vector<PortId> failing;
+  for (const auto& sibling : ports_) {
+    const auto fit = health_of(sibling);
+    if (&sibling == &port || !sibling.situation.can_transfer || fit.explains(aspect)) continue;
+    (fit.standing(aspect) == Standing::failing ? failing : around.siblings).push_back(sibling.situation.id);
+  }
+  if (around.siblings.empty()) around.siblings = std::move(failing);
   return around;
 }
 
-void PortDiagnosis::advance(Subject& port, Aspect aspect, Time now) {
+void PortDiagnosis::advance(Subject& port, Aspect aspect, Duration pause, Time now) {
   auto& port_case = port.cases[aspect.index()];
-  if (port_case.inquiry->failures() >= kStraightFailures) port_case.standing = Standing::failing;
   auto next = port_case.inquiry->next(context_, surroundings(port, aspect, now));
-  if (auto* step = std::get_if<Step>(&next)) return port_case.errand.plan(std::move(*step), now);
+  if (auto* step = std::get_if<Step>(&next)) return port_case.errand.plan(std::move(*step), now + pause);
 
+  auto found = port_case.inquiry->fault();
   const auto finding = std::get<PortInquiry::Finding>(next);
-  if (finding == PortInquiry::Finding::port) return raise(port_case, port_case.inquiry->fault(), now);
-  if (finding == PortInquiry::Finding::host) suspect_host(port_case.inquiry->fault(), aspect, now);
-  port_case.inquiry.reset();
+  if (finding == PortInquiry::Finding::port) return raise(port_case, std::move(found), now);
+  port_case.end_inquiry();
   port_case.rests_until = now + kRest * context_.slot;
+  if (finding == PortInquiry::Finding::host) suspect_host(found, aspect, now);
 }
 
 void PortDiagnosis::suspect_host(const Fault& found, Aspect aspect, Time now) {
@@ -174,6 +191,10 @@ void PortDiagnosis::suspect_host(const Fault& found, Aspect aspect, Time now) {
   host.fault->rail = {};
   host.fault->since = now;
   events_.push_back({true, *host.fault});
+  // With no sibling left to ask, these would end by accusing their ports.
+  for (auto& port : ports_) {
+    if (auto& port_case = port.cases[aspect.index()]; port_case.inquiry) port_case.end_inquiry();
+  }
 }
 
 void PortDiagnosis::raise(PortCase& port_case, Fault fault, Time now) {
@@ -182,7 +203,7 @@ void PortDiagnosis::raise(PortCase& port_case, Fault fault, Time now) {
   port_case.fault = std::move(fault);
   port_case.standing = Standing::faulted;
   port_case.passes = 0;
-  port_case.inquiry.reset();
+  port_case.end_inquiry();
   plan_retest(port_case, kRetestInterval * context_.slot, now);
 }
 
@@ -217,23 +238,30 @@ void PortDiagnosis::launch(Time now, uint64_t& last_id, std::vector<Task>& tasks
 void PortDiagnosis::task_done(uint64_t id, const ProbeResult* result, Time now) {
   for (auto& port : ports_) {
     for (size_t i = 0; i < Aspect::kCount; ++i) {
-      auto& port_case = port.cases[i];
-      if (!port_case.errand.returns(id)) continue;
-      if (port_case.fault)
-        return plan_retest(port_case,
-                           port_case.passes > 0 ? context_.slot / 2 : kRetestInterval * context_.slot, now);
-
-      const auto side = port_case.inquiry->retested_side();
-      const int before = port_case.inquiry->failures();
-      port_case.inquiry->record(result, context_);
-      if (port_case.inquiry->failures() > before) {
-        const auto witness =
-            result->ends[Role::initiator].node == context_.seat.name ? Role::responder : Role::initiator;
-        port_case.record.retest_failed(*side, result->ends[witness].health.recent_failures[i]);
-      }
-      return advance(port, Aspect(i), now);
+      if (port.cases[i].errand.returns(id)) return errand_done(port, Aspect(i), result, now);
     }
   }
+}
+
+void PortDiagnosis::errand_done(Subject& port, Aspect aspect, const ProbeResult* result, Time now) {
+  auto& port_case = port.cases[aspect.index()];
+  if (port_case.fault) {
+    // It gave no verdict, which would have planned the next one. After one pass, the second is urgent.
+    return plan_retest(port_case, port_case.passes > 0 ? context_.slot / 2 : kRetestInterval * context_.slot,
+                       now);
+  }
+  auto& inquiry = *port_case.inquiry;
+  const int failed_before = inquiry.failed_retests();
+  inquiry.record(result, context_);
+  if (result == nullptr || inquiry.failed_retests() == failed_before) return advance(port, aspect, 0s, now);
+
+  const auto& witness = result->ends[other(inquiry.role())];
+  port_case.record.retest_failed(inquiry.side(), witness.health.recent_failures[aspect.mirrored().index()]);
+  if (inquiry.failed_retests() >= kRetestsToFailing) port_case.standing = Standing::failing;
+  // The budget may hold only one inquiry of a very slow port, and two halves would name nothing.
+  const bool gives_way =
+      failed_before == 0 && aspect.timed() && port.cases[aspect.mirrored().index()].on_trial();
+  advance(port, aspect, gives_way ? context_.slot : 0s, now);
 }
 
 Time PortDiagnosis::next_due() const {
@@ -245,15 +273,17 @@ Time PortDiagnosis::next_due() const {
 }
 
 PortHealth PortDiagnosis::health(const PortId& id) const {
+  const auto found = std::ranges::find(ports_, id, &Subject::id);
+  return found == ports_.end() ? PortHealth() : health_of(*found);
+}
+
+PortHealth PortDiagnosis::health_of(const Subject& port) const {
   PortHealth health;
-  for (const auto& port : ports_) {
-    if (port.situation.id != id) continue;
-    for (size_t i = 0; i < Aspect::kCount; ++i) {
-      const bool known =
-          host_[i].fault || port.situation.down || (port.situation.degraded && Aspect(i).timed());
-      health.standings[i] = known ? Standing::faulted : port.cases[i].standing;
-      health.recent_failures[i] = port.cases[i].record.failures();
-    }
+  for (size_t i = 0; i < Aspect::kCount; ++i) {
+    const bool known =
+        host_[i].fault || port.situation.down || (port.situation.degraded && Aspect(i).timed());
+    health.standings[i] = known ? Standing::faulted : port.cases[i].standing;
+    health.recent_failures[i] = port.cases[i].record.failures();
   }
   return health;
 }
@@ -269,6 +299,17 @@ std::vector<Fault> PortDiagnosis::faults() const {
     if (host.fault) faults.push_back(*host.fault);
   }
   return faults;
+}
+
+bool PortDiagnosis::competes_with_inquiry(const PortId& id, Purpose purpose) const {
+  const auto port = std::ranges::find(ports_, id, &Subject::id);
+  if (port == ports_.end()) return false;
+  const auto any_case = [&](auto test) { return std::ranges::any_of(port->cases, test); };
+  if (purpose == Purpose::repeat) return any_case([](const PortCase& c) { return c.inquiry.has_value(); });
+  // Any other retest is part of another port's inquiry.
+  const bool is_own =
+      purpose == Purpose::retest && any_case([](const PortCase& c) { return c.errand.under_way(); });
+  return !is_own && any_case(&PortCase::on_trial);
 }
 
 bool PortDiagnosis::inquiring() const {

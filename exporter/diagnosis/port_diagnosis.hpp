@@ -36,12 +36,16 @@ class PortDiagnosis {
 
   PortHealth health(const PortId& id) const;
   std::vector<Fault> faults() const;
+  // Whether a transfer on the port would spend budget that the port's own inquiry may need.
+  bool competes_with_inquiry(const PortId& id, Purpose purpose) const;
   bool inquiring() const;
 
  private:
   struct Subject {
     PortSituation situation;
     std::array<PortCase, Aspect::kCount> cases;
+
+    const PortId& id() const { return situation.id; }
   };
   struct HostCase {
     std::optional<Time> suspect_since;
@@ -53,18 +57,22 @@ class PortDiagnosis {
   void passed(Subject& port, Aspect aspect, const ProbeResult& result, Time now);
   void failed(Subject& port, const ProbeResult& result, Role role, Time now);
   void keep_record(Subject& port, const ProbeResult& result, Role role, Time now);
-  void advance(Subject& port, Aspect aspect, Time now);
+  void advance(Subject& port, Aspect aspect, Duration pause, Time now);
   void suspect_host(const Fault& found, Aspect aspect, Time now);
   void raise(PortCase& port_case, Fault fault, Time now);
   void clear(std::optional<Fault>& fault);
   void plan_retest(PortCase& port_case, Duration delay, Time now);
-  PortInquiry::Surroundings surroundings(const Subject& port, Aspect aspect, Time now);
+  void errand_done(Subject& port, Aspect aspect, const ProbeResult* result, Time now);
+  void note_stall(Time now);
+  PortInquiry::Surroundings surroundings(const Subject& port, Aspect aspect, Time now) const;
+  int usual_sibling_failures(const Subject& port, Aspect aspect) const;
+  PortHealth health_of(const Subject& port) const;
 
   InquiryContext& context_;
   std::vector<FaultEvent>& events_;
   std::vector<Subject> ports_;
   std::array<HostCase, Aspect::kCount> host_;
-  std::vector<Time> stalls_;
+  std::vector<Time> stalls_;  // seen by a probe, or shown by a port that failed a retest and then passed
 };
 
 }  // namespace fabricprobe

@@ -4,10 +4,17 @@ namespace fabricprobe {
 namespace {
 
 constexpr int kRetests = 3;
-// With one reading in 50 low by chance, a single last retest would accuse a port a day at 1,000 nodes.
-constexpr int kLastRetests = 2;
-// A host that stalls in bursts fails many probes in a row, so each sign of that asks for one more.
-constexpr int kMostExtraRetests = 6;
+constexpr int kMostFailedControls = 4;
+// With one reading in 50 low by chance, each round makes a false alarm 50 times rarer. A large cluster has
+// that many more chances of one.
+constexpr int kRounds = 2;
+constexpr size_t kOneMoreRoundAbove = 16;  // nodes
+// A host that stalls in a burst fails most probes on every rail. It may pass one by chance, but hardly three.
+constexpr int kSiblingsPerRound = 3;
+constexpr int kMostRoundsForStalls = 4;
+// Of the siblings' failures: over their passes, and in all.
+constexpr int kSiblingFailuresAhead = 3;
+constexpr int kMostSiblingFailures = 6;
 
 }  // namespace
 
@@ -16,23 +23,29 @@ Task task_with(const std::string& self, const PortId& port, Role role, const std
   return {.initiator = peer, .responder = self, .responder_port = port};
 }
 
-PortInquiry::PortInquiry(const ProbeResult& failure, Role role, const std::string& rail, Side first_side)
+PortInquiry::PortInquiry(const ProbeResult& failure, Role role, const std::string& rail, size_t turn)
     // A light probe tests both directions from either end, so this node may as well start it.
     : role_(failure.reached ? role : Role::initiator),
       aspect_(failure.aspect(role)),
-      first_side_(first_side),
+      first_side_(turn % 2 == 0 ? Side::after : Side::before),
+      nearest_first_(turn / 2 % 2 == 0),
       first_peer_(failure.ends[other(role)].node),
       fault_{.port = failure.ends[role].port, .rail = rail, .direction = aspect_.direction()} {
-  if (aspect_.timed()) fault_.transfer = failure.transfer;
-  fault_.evidence.add(failure, role);
-  failures_ = failure.failed() ? 1 : 0;
+  if (aspect_.timed()) {
+    fault_.transfer = failure.transfer;
+    fault_.evidence.expected = failure.expected;
+  }
+  // A void reading is grounds for an inquiry, but no evidence.
+  if (failure.failed()) fault_.evidence.add(failure, role);
 }
 
 bool PortInquiry::choose_witness(Side side, const InquiryContext& context) {
   const auto& members = context.seat.cluster->members();
   const auto& nearness = context.seat.cluster->nearness(fault_.rail);
+  const bool swaps_two_nearest = !nearest_first_ && nearness.witness(*context.seat.index, side, 1);
   for (auto& witness = witnesses_[side]; witness.node.empty(); ++witness.rank) {
-    const auto index = nearness.witness(*context.seat.index, side, witness.rank);
+    const auto rank = swaps_two_nearest && witness.rank < 2 ? 1 - witness.rank : witness.rank;
+    const auto index = nearness.witness(*context.seat.index, side, rank);
     if (!index) return false;
     if (members[*index] != witnesses_[other(side)].node) witness.node = members[*index];
   }
@@ -41,128 +54,164 @@ bool PortInquiry::choose_witness(Side side, const InquiryContext& context) {
 
 void PortInquiry::dismiss(Side side) {
   witnesses_[side] = {.rank = witnesses_[side].rank};
-  controls_passed_ = last_failures_ = siblings_passed_ = 0;
+  // Rounds already played stand: their witnesses had passed the controls.
+  controls_passed_ = 0;
   delay_ = 0s;
 }
 
 std::variant<Step, PortInquiry::Finding> PortInquiry::next(InquiryContext& context,
                                                            const Surroundings& surroundings) {
-  const auto& self = context.seat.name;
-  if (!context.seat.has_peers() || skips_ > kMostSkips || controls_failed_ >= 4) return Finding::no_witness;
-  if (siblings_failed_ >= 2) return siblings_passed_ == 0 ? Finding::host : Finding::no_witness;
+  if (!context.seat.has_peers() || skips_ > kMostSkips || controls_failed_ >= kMostFailedControls)
+    return Finding::undecided;
 
-  // The peer of the first failure is the likelier culprit, so the other witness goes first.
   const bool has_first = choose_witness(first_side_, context);
-  const bool both_sides = choose_witness(other(first_side_), context) && has_first;
-  if (witnesses_[first_side_].node.empty() || witnesses_[first_side_].node == first_peer_) {
-    if (witnesses_[other(first_side_)].failures == 0) first_side_ = other(first_side_);
+  const bool has_second = choose_witness(other(first_side_), context);
+  if (!has_first || !has_second) {
+    // One witness cannot convict a port, but it can clear it.
+    const auto side = has_first ? first_side_ : other(first_side_);
+    if (witnesses_[side].node.empty() || witnesses_[side].failures >= 2) return Finding::undecided;
+    return retest(Trial::retest, side, context);
   }
-  const auto& first = witnesses_[first_side_];
-  const auto& second = witnesses_[other(first_side_)];
-  // One witness cannot convict a port, but it can clear it.
-  if (!both_sides) {
-    const auto side = first.node.empty() ? other(first_side_) : first_side_;
-    if (witnesses_[side].node.empty() || witnesses_[side].failures >= 2) return Finding::no_witness;
-    return step(Trial::retest, side, task_with(self, fault_.port, role_, witnesses_[side].node), context);
-  }
-  if (first.failures + second.failures < kRetests || std::min(first.failures, second.failures) == 0) {
-    const auto side = first.failures <= second.failures ? first_side_ : other(first_side_);
-    return step(Trial::retest, side, task_with(self, fault_.port, role_, witnesses_[side].node), context);
-  }
-  // A timed control goes each way, so that both witnesses are proven in the role that they played.
-  if (controls_passed_ < (aspect_.timed() ? 2 : 1)) {
-    const auto side = controls_passed_ == 0 ? Side::before : Side::after;
-    auto task = task_with(witnesses_[side].node, witnesses_[side].port, Role::initiator,
-                          witnesses_[other(side)].node);
-    task.responder_port = witnesses_[other(side)].port;
-    return step(Trial::control, side, std::move(task), context);
-  }
-  const int extra =
-      aspect_.timed() ? std::min(surroundings.recent_stalls + siblings_failed_, kMostExtraRetests) : 0;
-  if (last_failures_ >= kLastRetests + extra) return Finding::port;
+  // The peer of the first failure is the likelier culprit, so the other witness goes first.
+  if (witnesses_[first_side_].node == first_peer_) first_side_ = other(first_side_);
 
-  const auto side = last_failures_ % 2 == 0 ? other(first_side_) : first_side_;
-  if (aspect_.timed() && !surroundings.siblings.empty() && siblings_passed_ <= last_failures_) {
-    const auto& sibling = surroundings.siblings[sibling_tries_ % surroundings.siblings.size()];
-    return step(
-        Trial::sibling, side,
-        task_with(self, sibling, role_, witnesses_[sibling_tries_ % 2 == 0 ? side : other(side)].node),
-        context);
+  const int first = witnesses_[first_side_].failures;
+  const int second = witnesses_[other(first_side_)].failures;
+  if (failed_retests_ < kRetests || first == 0 || second == 0)
+    return retest(Trial::retest, first <= second ? first_side_ : other(first_side_), context);
+  if (controls_passed_ < (aspect_.timed() ? 2 : 1)) return control(context);
+  return next_in_rounds(context, surroundings);
+}
+
+Step PortInquiry::retest(Trial trial, Side side, InquiryContext& context) {
+  return step(trial, side, task_with(context.seat.name, fault_.port, role_, witnesses_[side].node), context);
+}
+
+// A timed control goes each way, so that both witnesses are proven in the role that they played.
+Step PortInquiry::control(InquiryContext& context) {
+  const auto side = controls_passed_ == 0 ? Side::before : Side::after;
+  const auto& from = witnesses_[side];
+  const auto& to = witnesses_[other(side)];
+  auto task = task_with(from.node, from.port, Role::initiator, to.node);
+  task.responder_port = to.port;
+  return step(Trial::control, side, std::move(task), context);
+}
+
+std::variant<Step, PortInquiry::Finding> PortInquiry::next_in_rounds(InquiryContext& context,
+                                                                     const Surroundings& surroundings) {
+  const auto side = rounds_ % 2 == 0 ? other(first_side_) : first_side_;
+  if (!aspect_.timed()) {
+    if (rounds_ >= kRounds) return Finding::port;
+    return retest(Trial::last_retest, side, context);
   }
-  return step(Trial::last_retest, side, task_with(self, fault_.port, role_, witnesses_[side].node), context);
+  if (siblings_failed_ >= std::min(siblings_passed_ + kSiblingFailuresAhead, kMostSiblingFailures))
+    return siblings_passed_ == 0 ? Finding::host : Finding::undecided;
+
+  // Each sign of an unsteady host asks for one more round.
+  const int rounds = kRounds + (context.seat.cluster->members().size() > kOneMoreRoundAbove ? 1 : 0) +
+                     std::min(surroundings.recent_stalls, kMostRoundsForStalls);
+  if (rounds_ >= rounds) return Finding::port;
+
+  const auto& siblings = surroundings.siblings;
+  passes_per_round_ = std::min(static_cast<int>(siblings.size()), kSiblingsPerRound);
+  if (siblings.empty() || passes_in_round_ >= passes_per_round_)
+    return retest(Trial::last_retest, side, context);
+  // On an unsteady host the rounds lie apart, to outlast a burst.
+  if (trial_ != Trial::sibling && surroundings.recent_stalls + siblings_failed_ > 0)
+    delay_ = context.jitter();
+  // Each sibling in turn, and with the witnesses in turn even where there is only one sibling.
+  const auto turn = sibling_tries_++;
+  const auto witness_side = (turn % siblings.size() + turn / siblings.size()) % 2 == 0 ? side : other(side);
+  return step(
+      Trial::sibling, witness_side,
+      task_with(context.seat.name, siblings[turn % siblings.size()], role_, witnesses_[witness_side].node),
+      context);
 }
 
 Step PortInquiry::step(Trial trial, Side side, Task task, InquiryContext& context) {
+  // The probes of the rounds follow each other closely, so that they see the host in one state.
+  const auto usual_delay = trial == Trial::retest ? context.jitter() : 0s;
   trial_ = trial;
   side_ = side;
   task.purpose = Purpose::retest;
   task.transfer = fault_.transfer;
   task.flow_label = context.fresh_label();
-  // A last retest follows its sibling's pass closely, so that both see the host in the same state.
-  const auto usual = trial == Trial::retest || trial == Trial::sibling ? context.jitter() : 0s;
-  return {std::move(task), std::exchange(delay_, std::nullopt).value_or(usual)};
+  return {std::move(task), std::exchange(delay_, std::nullopt).value_or(usual_delay)};
 }
 
-std::optional<Side> PortInquiry::retested_side() const {
-  return trial_ == Trial::retest || trial_ == Trial::last_retest ? std::optional(side_) : std::nullopt;
-}
-
-void PortInquiry::wait(const ProbeResult* result, InquiryContext& context) {
+void PortInquiry::wait(const ProbeResult& result, InquiryContext& context) {
   ++skips_;
-  delay_ = wait_after_skip(result, context);
+  delay_ = wait_after_skip(&result, context);
+}
+
+bool PortInquiry::unfit(const ProbeEnd& witness) const {
+  return witness.health.standing(aspect_.mirrored()) >= Standing::failing ||
+         witness.health.explains(aspect_.mirrored());
 }
 
 void PortInquiry::record(const ProbeResult* result, InquiryContext& context) {
-  if (trial_ == Trial::control) return record_control(result, context);
-  if (trial_ != Trial::sibling) return result == nullptr ? dismiss(side_) : record_retest(*result, context);
-
-  if (result != nullptr && result->passed()) {
-    ++siblings_passed_;
-    return;
-  }
-  ++sibling_tries_;
-  const bool says_nothing =
-      result == nullptr || result->skipped() || result->aspect(role_) != aspect_ ||
-      result->ends[other(role_)].health.standing(aspect_.mirrored()) >= Standing::failing;
-  ++(says_nothing ? skips_ : siblings_failed_);
+  if (result == nullptr) return dismiss(side_);
+  if (trial_ == Trial::control) return record_control(*result, context);
+  if (trial_ == Trial::sibling) return record_sibling(*result);
+  record_retest(*result, context);
 }
 
 void PortInquiry::record_retest(const ProbeResult& result, InquiryContext& context) {
   const auto& witness = result.ends[other(role_)];
-  const bool unfit = witness.health.standing(aspect_.mirrored()) >= Standing::failing ||
-                     witness.health.explains(aspect_.mirrored());
+  const bool declined = result.caused_by == other(role_) && !result.has(Reason::lease);
   // A pass that has not ended the inquiry was with a witness too slow to prove anything.
-  if (unfit || result.passed() || (result.caused_by == other(role_) && !result.has(Reason::lease)))
-    return dismiss(side_);
-  if (result.skipped() || result.aspect(role_) != aspect_) return wait(&result, context);
+  if (unfit(witness) || declined || result.passed()) return dismiss(side_);
+  if (result.skipped()) return wait(result, context);
+  // Out of reach. If that is this port's fault, another inquiry finds it.
+  if (result.aspect(role_) != aspect_) return dismiss(side_);
 
   witnesses_[side_].port = witness.port;
-  ++(trial_ == Trial::retest ? witnesses_[side_].failures : last_failures_);
-  note_failure(result);
-}
-
-void PortInquiry::note_failure(const ProbeResult& result) {
-  ++failures_;
+  if (trial_ == Trial::retest) {
+    ++witnesses_[side_].failures;
+  } else {
+    ++rounds_;
+    passes_in_round_ = 0;
+  }
+  ++failed_retests_;
   fault_.reason = result.problem->reason;
   if (!aspect_.timed()) fault_.direction = result.light_direction;
   fault_.evidence.add(result, role_);
 }
 
-void PortInquiry::record_control(const ProbeResult* result, InquiryContext& context) {
-  if (result == nullptr) return dismiss(side_);
-  if (result->passed()) {
+void PortInquiry::record_control(const ProbeResult& result, InquiryContext& context) {
+  const auto side_in = [this](Role role) { return role == Role::initiator ? side_ : other(side_); };
+  // On some labels only, it is a path that is lost and not a witness.
+  if (result.passed() || (result.partly_reached && !aspect_.timed())) {
     ++controls_passed_;
     return;
   }
-  if (result->skipped()) {
-    if (!result->caused_by || result->has(Reason::lease)) return wait(result, context);
-    return dismiss(result->caused_by == Role::initiator ? side_ : other(side_));
+  if (result.skipped()) {
+    if (!result.caused_by || result.has(Reason::lease)) return wait(result, context);
+    return dismiss(side_in(*result.caused_by));
+  }
+  ++controls_failed_;
+  for (const auto role : values_of<Role>()) {
+    if (result.ends[role].health.standing(result.aspect(role)) >= Standing::failing)
+      return dismiss(side_in(role));
   }
   // Once may be chance. Twice, and one of the two is bad, with no telling which.
   delay_ = context.jitter();
-  if (++controls_failed_ % 2 == 0) {
+  if (controls_failed_ % 2 == 0) {
     dismiss(Side::before);
     dismiss(Side::after);
+  }
+}
+
+void PortInquiry::record_sibling(const ProbeResult& result) {
+  if (result.passed()) {
+    ++siblings_passed_;
+    ++passes_in_round_;
+  } else if (result.skipped() || result.aspect(role_) != aspect_ || unfit(result.ends[other(role_)])) {
+    ++skips_;
+  } else {
+    ++siblings_failed_;
+    // Made up for on the siblings, since a slow port has no budget to spare.
+    passes_in_round_ -= passes_per_round_;
   }
 }
 

@@ -11,26 +11,29 @@ namespace fabricprobe {
 Task task_with(const std::string& self, const PortId& port, Role role, const std::string& peer);
 
 // Finds out whether one failure was the fault of this node's port: retests with two near witnesses, controls
-// between the witnesses and on a sibling rail, then last retests. Any pass of the port ends it from outside.
+// between the witnesses, then rounds in which sibling rails pass and the port fails again.
+// Any pass of the port ends it from outside.
 class PortInquiry {
  public:
-  enum class Finding : uint8_t { port, host, no_witness };
+  enum class Finding : uint8_t { port, host, undecided };
 
   // What the rest of the host has to say.
   struct Surroundings {
-    std::vector<PortId> siblings;  // that can be probed, the healthiest first
+    std::vector<PortId> siblings;  // the healthiest of those that can be probed
     int recent_stalls = 0;         // signs that the host's readings are unreliable just now
   };
 
-  PortInquiry(const ProbeResult& failure, Role role, const std::string& rail, Side first_side);
+  // `turn` counts the port's inquiries, so that each begins with another witness.
+  PortInquiry(const ProbeResult& failure, Role role, const std::string& rail, size_t turn);
 
   std::variant<Step, Finding> next(InquiryContext& context, const Surroundings& surroundings);
   // The result of the last step; null if its initiator could not be asked.
   void record(const ProbeResult* result, InquiryContext& context);
 
-  // The side of the witness in the last step, if that was a retest of the port.
-  std::optional<Side> retested_side() const;
-  int failures() const { return failures_; }
+  // The side of the witness in the last step.
+  Side side() const { return side_; }
+  Role role() const { return role_; }
+  int failed_retests() const { return failed_retests_; }
   const Fault& fault() const { return fault_; }
 
  private:
@@ -45,26 +48,34 @@ class PortInquiry {
 
   bool choose_witness(Side side, const InquiryContext& context);
   void dismiss(Side side);
+  Step retest(Trial trial, Side side, InquiryContext& context);
+  Step control(InquiryContext& context);
+  std::variant<Step, Finding> next_in_rounds(InquiryContext& context, const Surroundings& surroundings);
   Step step(Trial trial, Side side, Task task, InquiryContext& context);
-  void note_failure(const ProbeResult& result);
+
+  bool unfit(const ProbeEnd& witness) const;
   void record_retest(const ProbeResult& result, InquiryContext& context);
-  void record_control(const ProbeResult* result, InquiryContext& context);
-  void wait(const ProbeResult* result, InquiryContext& context);
+  void record_control(const ProbeResult& result, InquiryContext& context);
+  void record_sibling(const ProbeResult& result);
+  void wait(const ProbeResult& result, InquiryContext& context);
 
   Role role_;
   Aspect aspect_;
   Side first_side_;
+  bool nearest_first_;
   std::string first_peer_;
   Fault fault_;
-  int failures_ = 0;
+  int failed_retests_ = 0;
 
   EnumMap<Side, Witness> witnesses_;
   int controls_passed_ = 0;
   int controls_failed_ = 0;
+  int rounds_ = 0;
+  int passes_per_round_ = 0;
+  int passes_in_round_ = 0;
+  size_t sibling_tries_ = 0;
   int siblings_passed_ = 0;
   int siblings_failed_ = 0;
-  size_t sibling_tries_ = 0;
-  int last_failures_ = 0;
   int skips_ = 0;
 
   Trial trial_ = Trial::retest;
