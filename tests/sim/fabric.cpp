@@ -1,0 +1,135 @@
+#include "tests/sim/fabric.hpp"
+
+namespace fabricprobe::sim {
+namespace {
+
+// In the lab, half of the transfers passed at 0.1% loss.
+constexpr double kIntermittentLowReadings = 0.5;
+// The chance that a transfer shares an uplink with a job, if every node of the leaf runs one.
+constexpr double kJobOnUplink = 0.25;
+
+}  // namespace
+
+Route Route::of(const Leg& leg) {
+  const auto& [initiator, responder] = leg.result().ends.items;
+  return {node_named(initiator.node), node_named(responder.node), rail_of(initiator.port)};
+}
+
+Fabric::Fabric(const Model& model, Hosts& hosts)
+    : model_(model),
+      hosts_(hosts),
+      dice_(model.seed ^ mix(2)),
+      ports_(model.nodes * kRails),
+      flows_(kRails * model.leaves() * model.leaf_size() * 2) {}
+
+bool Fabric::crosses_spine(const Route& route) const {
+  return model_.leaf_of(route.from) != model_.leaf_of(route.to);
+}
+
+size_t Fabric::spine_for(const Route& route, uint32_t flow_label) const {
+  return mix(route.from << 42 ^ route.to << 20 ^ route.rail << 16 ^ flow_label) % model_.leaf_size();
+}
+
+Measurement Fabric::light_probe(const Route& route, const Path& path) {
+  const auto either_is = [&](Defect kind) {
+    return port(route.from, route.rail).kind == kind || port(route.to, route.rail).kind == kind;
+  };
+  const auto& dead_spine = rails_[route.rail].dead_spine;
+  const auto is_lost = [&](uint32_t label) {
+    return either_is(Defect::unreachable) ||
+           (dead_spine && crosses_spine(route) && spine_for(route, label) == dead_spine);
+  };
+  Measurement measured;
+  for (const auto label : path.flow_labels) {
+    if (!is_lost(label) && !either_is(Defect::mtu)) {
+      measured.latency = crosses_spine(route) ? 6us : 3us;
+    } else if (!measured.problem) {
+      measured.problem = is_lost(label) ? Problem{Reason::unreachable, "a small message got no answer"}
+                                        : Problem{Reason::mtu, "full-MTU messages are lost"};
+      measured.failed_label = label;
+    }
+  }
+  measured.another_label_passed = measured.problem && measured.latency;
+  return measured;
+}
+
+double Fabric::speed_of_ends(const Route& route, Flow& flow, Time now) {
+  double speed = 1;
+  for (const auto& [node, one_way] :
+       {std::pair(route.from, Defect::slow_transmit), std::pair(route.to, Defect::slow_receive)}) {
+    const auto& defect = port(node, route.rail);
+    if (defect.kind == one_way || defect.kind == Defect::slow_both ||
+        (defect.kind == Defect::intermittent && dice_.chance(kIntermittentLowReadings))) {
+      speed = std::min(speed, defect.speed);
+      flow.congested |= defect.back_pressure;
+    }
+    speed = std::min({speed, hosts_.speed(node), hosts_.job_is_sending(node, now) ? 0.5 : 1});
+  }
+  return speed;
+}
+
+double Fabric::speed_of_switches(const Route& route) {
+  const auto& defect = rails_[route.rail];
+  double speed = defect.speed;
+  for (const auto leaf : {model_.leaf_of(route.from), model_.leaf_of(route.to)}) {
+    if (leaf == defect.leaf) speed = std::min(speed, defect.leaf_speed);
+    if (!crosses_spine(route)) continue;
+    if (leaf == defect.leaf) speed = std::min(speed, defect.uplink_speed);
+    if (dice_.chance(kJobOnUplink * hosts_.busy_share_of_leaf(leaf))) speed = std::min(speed, 0.5);
+  }
+  return speed;
+}
+
+void Fabric::begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time now) {
+  const auto& plan = flow.plan = *spec.transfer;
+  const auto stall = hosts_.stall(route.from, route.to, now);
+  const double switches = speed_of_switches(route);
+  flow.congested = switches < 1;
+  const double speed = std::min(switches, speed_of_ends(route, flow, now)) * dice_.between(0.96, 0.995);
+  const double with_warm_up =
+      1 + static_cast<double>(plan.warm_up_messages) / static_cast<double>(plan.messages);
+
+  flow.began = now;
+  flow.ends = now + scaled(plan.expected_time, with_warm_up / speed + stall.share);
+  flow.seen_stall = stall.seen ? scaled(plan.expected_time, stall.share) : 0s;
+  if (crosses_spine(route)) join(flow, route, spine_for(route, spec.path.flow_labels.front()));
+}
+
+// Two flows on one link get half of it each, so each loses as much time as they would have overlapped.
+void Fabric::join(Flow& flow, const Route& route, size_t spine) {
+  const auto uplink_of = [&](size_t node) {
+    return 2 * ((route.rail * model_.leaves() + model_.leaf_of(node)) * model_.leaf_size() + spine);
+  };
+  flow.links = {uplink_of(route.from), uplink_of(route.to) + 1};
+  std::vector<Flow*> rivals;
+  for (const auto link : flow.links) {
+    for (auto* rival : flows_[link]) {
+      if (std::ranges::find(rivals, rival) == rivals.end()) rivals.push_back(rival);
+    }
+    flows_[link].push_back(&flow);
+  }
+  for (auto* rival : rivals) {
+    const auto overlap = std::min(flow.stops(), rival->stops()) - flow.began;
+    for (auto* delayed : {&flow, rival}) {
+      delayed->ends += overlap;
+      delayed->congested = true;
+    }
+  }
+}
+
+Measurement Fabric::end(Flow& flow) {
+  for (const auto link : flow.links) std::erase(flows_[link], &flow);
+  flow.links.clear();
+  const auto& plan = flow.plan;
+  const auto wire_time = flow.stops() - flow.began;
+  const auto all_messages = static_cast<double>(plan.warm_up_messages + plan.messages);
+  const double sent = all_messages * to_seconds(wire_time) / to_seconds(flow.ends - flow.began);
+  const double timed = sent - static_cast<double>(plan.warm_up_messages);
+  return {.bytes = static_cast<uint64_t>(timed * plan.message_bytes),
+          .elapsed = scaled(wire_time, timed / sent),
+          .stalled = flow.seen_stall,
+          .wire_time = wire_time,
+          .complete = flow.stops() == flow.ends};
+}
+
+}  // namespace fabricprobe::sim

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "tests/sim/hosts.hpp"
+
+namespace fabricprobe::sim {
+
+enum class Defect : uint8_t { none, slow_transmit, slow_receive, slow_both, unreachable, mtu, intermittent };
+
+struct PortDefect {
+  Defect kind = Defect::none;
+  double speed = 1;            // while it is slow, as a share of the healthy rate
+  bool back_pressure = false;  // its slowness shows as congestion
+};
+
+// What is wrong with the switches of one rail. Speeds are shares of the healthy rate.
+struct RailDefect {
+  double speed = 1;
+  std::optional<size_t> dead_spine;
+  size_t leaf = 0;
+  double uplink_speed = 1;  // of that leaf
+  double leaf_speed = 1;    // for all that passes through it
+};
+
+// The ports of one probe. Data flows from the initiator, since the default operation is WRITE.
+struct Route {
+  size_t from = 0;
+  size_t to = 0;
+  size_t rail = 0;
+
+  static Route of(const Leg& leg);
+};
+
+// A timed transfer under way. The fabric holds its address, and puts off its end when another joins its path.
+struct Flow {
+  TransferPlan plan;
+  Time began;
+  Time ends;  // if it had no deadline
+  Duration seen_stall{};
+  bool congested = false;
+  std::vector<size_t> links;
+
+  Time stops() const { return std::min(ends, began + plan.deadline); }
+};
+
+// A leaf-spine fabric for each rail, with as many spines as a leaf has nodes.
+class Fabric {
+ public:
+  Fabric(const Model& model, Hosts& hosts);
+
+  PortDefect& port(size_t node, size_t rail) { return ports_[node * kRails + rail]; }
+  RailDefect& rail(size_t rail) { return rails_[rail]; }
+
+  Measurement light_probe(const Route& route, const Path& path);
+  void begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time now);
+  Measurement end(Flow& flow);
+
+ private:
+  bool crosses_spine(const Route& route) const;
+  size_t spine_for(const Route& route, uint32_t flow_label) const;
+  double speed_of_ends(const Route& route, Flow& flow, Time now);
+  double speed_of_switches(const Route& route);
+  void join(Flow& flow, const Route& route, size_t spine);
+
+  Model model_;
+  Hosts& hosts_;
+  Dice dice_;
+  std::vector<PortDefect> ports_;
+  std::array<RailDefect, kRails> rails_;
+  std::vector<std::vector<Flow*>> flows_;  // on each link between a leaf and a spine, each way
+};
+
+}  // namespace fabricprobe::sim

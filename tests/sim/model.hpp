@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cmath>
+
+#include "exporter/node/node.hpp"
+
+namespace fabricprobe::sim {
+
+constexpr size_t kRails = 8;
+constexpr Rate kLineRate = Rate::gigabits(400);
+
+// The cluster that is simulated, and its everyday troubles. None of them is a fault.
+struct Model {
+  size_t nodes = 64;
+  uint64_t seed = 1;
+  bool topology = true;  // whether the exporters are told which leaf each node is under
+
+  // Half of these stalls go unseen by the probe, which leaves 2% of readings low for no visible reason.
+  double stalled_readings = 0.04;
+  Duration between_bursts = 1h;  // on one host, on average
+  Duration clock_skew = 250ms;   // either way
+  double dead_exporters = 0.01;  // that never run
+  Duration between_crashes = 6h;
+  double busy_nodes = 0.05;
+  Duration job_length = 30min;
+
+  size_t leaf_size() const { return std::min<size_t>(32, nodes / 4); }
+  size_t leaf_of(size_t node) const { return node / leaf_size(); }
+  size_t leaves() const { return leaf_of(nodes - 1) + 1; }
+};
+
+class Dice : public Random {
+ public:
+  using Random::between;
+  using Random::Random;
+
+  bool chance(double probability) { return fraction() < probability; }
+  double between(double low, double high) { return low + (high - low) * fraction(); }
+  size_t below(size_t limit) { return next() % limit; }
+  Duration waiting_time(Duration mean) { return scaled(mean, -std::log(1 - fraction())); }
+  // 0 to count - 1, in random order.
+  std::vector<size_t> shuffled(size_t count);
+};
+
+// The names are made up so that the model can find its node or rail from each.
+size_t node_named(const std::string& name);
+size_t rail_of(const PortId& port);
+const PortId& port_on(size_t rail);
+
+std::shared_ptr<const Cluster> make_cluster(const Model& model);
+// Gives `node` the default configuration and healthy ports, as a start of the exporter would.
+void boot(Node& node, const std::shared_ptr<const Cluster>& cluster, size_t index, Time now);
+
+}  // namespace fabricprobe::sim

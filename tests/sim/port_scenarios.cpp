@@ -1,0 +1,125 @@
+#include "tests/sim/scenarios.hpp"
+
+namespace fabricprobe::sim {
+namespace {
+
+// Rounds in which many ports break at the same instant, stay bad for a while, and are repaired.
+class Breakages {
+ public:
+  struct Rules {
+    std::vector<Defect> kinds;
+    Duration bad_for;
+    Duration repaired_for;
+  };
+
+  Breakages(const Run& run, Rules rules) : fleet_(run.model), rules_(std::move(rules)) {
+    const auto end = fleet_.loop.now() + run.length;
+    for (size_t round = 0; fleet_.loop.now() < end; ++round) play(kBadShares[round % kBadShares.size()]);
+  }
+
+  size_t named_within(Duration limit) const {
+    return std::ranges::count_if(delays_, [&](Duration delay) { return delay <= limit; });
+  }
+  size_t broken() const { return broken_; }
+
+  void score(Scorecard& card) {
+    const auto named = delays_.size();
+    card.percent_at_least("precision", named, named + false_alarms_, 99.5);
+    card.percent_at_least("recall", named, broken_, 99.5);
+    card.percent_at_least("right direction", named - wrong_directions_, named, 99.5);
+    card.percent_at_least("cleared after the repair", named - uncleared_, named, 99.5);
+    std::ranges::sort(delays_);
+    if (named > 0) Scorecard::note("median time to name a port", to_seconds(delays_[named / 2]), " s");
+    card.no_harm(fleet_);
+  }
+
+ private:
+  static constexpr std::array kBadShares{0.05, 0.01, 0.05, 0.025};
+
+  struct BadPort {
+    Defect kind;
+    bool named = false;
+    bool wrong_direction = false;
+  };
+  using BadPorts = std::map<std::pair<size_t, size_t>, BadPort>;  // by node and rail
+
+  // Only where an exporter may measure: nobody can name a slow port under a job or a dead exporter.
+  BadPorts break_ports(double share) {
+    BadPorts bad;
+    auto& dice = fleet_.dice;
+    const auto ports = fleet_.model.nodes * kRails;
+    for (const auto port : dice.shuffled(ports)) {
+      if (static_cast<double>(bad.size() + 1) > share * static_cast<double>(ports)) break;
+      const auto node = port / kRails;
+      if (!fleet_.exporters[node].ready()) continue;
+      const auto kind = rules_.kinds[dice.below(rules_.kinds.size())];
+      fleet_.fabric.port(node, port % kRails) = {kind, dice.between(0.25, 0.85),
+                                                 kind != Defect::intermittent && dice.chance(0.5)};
+      bad[{node, port % kRails}] = {kind};
+    }
+    return bad;
+  }
+
+  void play(double share) {
+    // Off the beat of the slots.
+    fleet_.loop.run_for(fleet_.dice.between(0s, NodeSettings().slot));
+    const auto began = fleet_.loop.now();
+    auto bad = break_ports(share);
+    broken_ += bad.size();
+    fleet_.loop.run_for(rules_.bad_for);
+    for (const auto& [where, port] : bad) fleet_.fabric.port(where.first, where.second) = {};
+    fleet_.loop.run_for(rules_.repaired_for);
+
+    for (const auto& alarm : std::exchange(fleet_.alarms, {})) {
+      if (accuses_port(alarm)) judge(alarm, bad, began);
+    }
+    for (const auto& [where, port] : bad) {
+      auto& exporter = fleet_.exporters[where.first];
+      const auto& faults = exporter.node().faults();
+      wrong_directions_ += port.wrong_direction;
+      uncleared_ += port.named && exporter.ready() &&
+                    std::ranges::find(faults, port_on(where.second), &Fault::port) != faults.end();
+    }
+  }
+
+  void judge(const Alarm& alarm, BadPorts& bad, Time began) {
+    const auto found = bad.find({alarm.node, rail_of(alarm.fault.port)});
+    if (found == bad.end() || alarm.at < began) {
+      explain(alarm);
+      ++false_alarms_;
+      return;
+    }
+    auto& port = found->second;
+    if (!std::exchange(port.named, true)) delays_.push_back(alarm.at - began);
+    port.wrong_direction |=
+        (port.kind == Defect::slow_transmit && alarm.fault.direction != Direction::transmit) ||
+        (port.kind == Defect::slow_receive && alarm.fault.direction != Direction::receive);
+  }
+
+  Fleet fleet_;
+  Rules rules_;
+  size_t broken_ = 0;
+  std::vector<Duration> delays_;
+  size_t false_alarms_ = 0;
+  size_t wrong_directions_ = 0;
+  size_t uncleared_ = 0;
+};
+
+}  // namespace
+
+void bad_ports(const Run& run, Scorecard& card) {
+  Breakages breakages(run, {.kinds = {Defect::slow_transmit, Defect::slow_receive, Defect::slow_both,
+                                      Defect::unreachable, Defect::mtu},
+                            .bad_for = 2min,
+                            .repaired_for = 1min});
+  const auto broken = breakages.broken();
+  card.percent_at_least("named within 3 slots", breakages.named_within(3 * NodeSettings().slot), broken,
+                        98 - 100 * static_cast<double>(run.spare) / static_cast<double>(broken));
+  breakages.score(card);
+}
+
+void intermittent_ports(const Run& run, Scorecard& card) {
+  Breakages(run, {.kinds = {Defect::intermittent}, .bad_for = 10min, .repaired_for = 10min}).score(card);
+}
+
+}  // namespace fabricprobe::sim
