@@ -1,0 +1,51 @@
+include "parts";
+
+def port_columns: ["node", "device", "port", "rail"];
+def ratio: "fabricprobe_port_bandwidth_ratio{\(of_job)}";
+def reading_age: "time() - fabricprobe_port_last_bandwidth_probe_timestamp_seconds{\(of_job)}";
+
+dashboard("fleet"; "Fleet"; []; [
+  (stat("Nodes"; "Nodes that Prometheus knows of."; "none"; "count(instance:fabricprobe_node:info{\(of_job)})")
+   | colors("blue"; [])),
+  (stat("Exporters down"; "Nodes that do not answer a scrape."; "none";
+        "sum(up{\(of_job)} == bool 0 and on (job, instance) instance:fabricprobe_node:info)") | count_colors),
+  (stat("Faulty ports"; "Ports with a confirmed fault of their own."; "none";
+        "count(count by (instance, device, port) (port:fabricprobe_fault:info{\(of_job)}))") | count_colors | when_empty("0")),
+  (stat("Failing links in the fabric"; "Links that fail although neither port is to blame."; "none";
+        "sum(job:fabricprobe_failing_links:sum{\(of_job),blame=~\"path|switch|unknown\"})") | count_colors),
+  (stat("Slowest port"; "Measured over expected bandwidth."; "percentunit";
+        "min(rail:fabricprobe_bandwidth_ratio:min{\(of_job)})") | ratio_colors),
+  (stat("Freshly measured"; "Active ports with a recent bandwidth reading. Ports that jobs use get none."; "percentunit";
+        "sum(\(reading_age) < bool scalar(threshold:fabricprobe_reading_age:seconds) and fabricprobe_port_up{\(of_job)} == 1)"
+        + " / sum(fabricprobe_port_up{\(of_job)})") | colors("blue"; [[0.9, "green"]])),
+
+  (table("Fix first"; "Faulty ports, by the share of the expected rate that is left. A fault without a rate counts as 0. Up to 100.";
+         "percentunit"; port_columns + ["reason", "direction"]; "Rate left";
+         "bottomk(100, port:fabricprobe_fault:info{\(of_job)} * on (job, instance, device, port, reason, direction) group_left () "
+         + "(fabricprobe_port_fault_measured_bytes_per_second / fabricprobe_port_fault_expected_bytes_per_second)"
+         + " or 0 * port:fabricprobe_fault:info{\(of_job)})")
+   | sorted("Rate left"; false) | colors("red"; [[0.6, "orange"]]) | when_empty("None")),
+  (table("Alerts"; "Firing alerts, before Alertmanager mutes any. Up to 100."; "none";
+         ["severity", "alertname", "node", "device", "rail", "reason"]; null;
+         "topk(100, 1 + ALERTS{\(of_job),alertname=~\"Fabricprobe.+\",alertstate=\"firing\",severity=\"critical\"}"
+         + " or ALERTS{\(of_job),alertname=~\"Fabricprobe.+\",alertstate=\"firing\"})")
+   | sorted("severity"; false) | when_empty("None")),
+  (table("Slowest ports"; "The 20 lowest of measured over expected, each the median with the last five peers.";
+         "percentunit"; port_columns + ["direction"]; "Of expected"; "bottomk(20, \(ratio))\(named)")
+   | sorted("Of expected"; false) | ratio_colors),
+  (table("Oldest readings"; "The 20 ports whose bandwidth was measured longest ago."; "s"; port_columns; "Age";
+         "topk(20, \(reading_age))\(named)") | sorted("Age"; true) | age_colors),
+
+  (graph("Median port of each rail"; "Measured over expected. A drop here is the fabric's."; "percentunit")
+   | line("rail:fabricprobe_bandwidth_ratio:median{\(of_job)}"; "rail {{rail}}") | size(8; 8)),
+  (graph("Slowest port of each rail"; "Measured over expected."; "percentunit")
+   | line("rail:fabricprobe_bandwidth_ratio:min{\(of_job)}"; "rail {{rail}}") | size(8; 8)),
+  (graph("Oldest reading of each rail"; "It grows while a job holds a port."; "s")
+   | line("rail:fabricprobe_reading_age_seconds:max{\(of_job)}"; "rail {{rail}}") | size(8; 8)),
+  (graph("Port faults"; "By reason."; "none")
+   | line("job:fabricprobe_port_faults:count{\(of_job)}"; "{{reason}}") | size(8; 8) | when_empty("None")),
+  (graph("Failing links"; "By blame. One bad port fails a link with every peer."; "none")
+   | line("job:fabricprobe_failing_links:sum{\(of_job)}"; "{{blame}}") | size(8; 8)),
+  (graph("Ports probed, and why not"; "Ports that take timed transfers, and the others by reason."; "none")
+   | line("job:fabricprobe_ports:count{\(of_job)}"; "{{reason}}") | size(8; 8))
+])
