@@ -53,7 +53,8 @@ cmd_install() {
 }
 
 cmd_tool() {
-  [[ $1 == prometheus || $1 == promtool ]] || die "no tool '$1': there are prometheus and promtool"
+  local tools='prometheus promtool prometheus-alertmanager amtool busybox'
+  [[ " $tools " == *" $1 "* ]] || die "no tool '$1': there are $tools"
   [[ -x $cache/bin/$1 ]] || die "$1 is missing: run scripts/install-deps lab"
   echo "$cache/bin/$1"
 }

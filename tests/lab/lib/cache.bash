@@ -4,4 +4,4 @@
 cache_root=${XDG_CACHE_HOME:-$HOME/.cache}/fabricprobe-lab
 # Raise the number whenever fill-cache changes what it stores, so that old caches are passed over.
 # shellcheck disable=SC2034
-cache=$cache_root/v1
+cache=$cache_root/v2
