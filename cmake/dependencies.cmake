@@ -9,6 +9,7 @@ find_package(tl-expected REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
+pkg_check_modules(crypt REQUIRED IMPORTED_TARGET libcrypt)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
@@ -26,3 +27,9 @@ target_compile_options(asio INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-n
 add_library(restinio INTERFACE)
 target_include_directories(restinio SYSTEM INTERFACE ${RESTINIO_INCLUDE_DIR})
 target_link_libraries(restinio INTERFACE asio fmt::fmt ${HTTP_PARSER_LIBRARY})
+
+# Only its headers are used. The driver is loaded at run time.
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_FOUND)
+  message(NOTICE "No CUDA Toolkit 12 or later was found, so this build cannot probe GPU memory.")
+endif()

@@ -31,3 +31,8 @@ target_link_libraries(made_up_report PRIVATE present)
 if(NOT FABRICPROBE_SANITIZE)
   add_subdirectory(sim)
 endif()
+
+if(CUDAToolkit_FOUND AND NOT FABRICPROBE_SANITIZE)
+  add_library(fake_driver MODULE gpu/fake_driver.cpp)
+  target_include_directories(fake_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()

@@ -27,6 +27,8 @@ Result<Setup> read_orders(const std::string& line) {
     Setup setup{.config = std::move(*config), .keys = *keys, .label = host_name()};
     setup.config.probe.first_watch = kAgentFirstWatch;
     if (!orders.at("connection").is_null()) orders.at("connection").get_to(setup.config.probe.connection);
+    if (orders.at("with_gpus") == true) setup.config.probe.memory = {Memory::cuda};
+    for (const auto& [device, gpu] : orders.at("gpus").items()) gpu.get_to(setup.declared_gpus[device].gpu);
     setup.seat.cluster =
         std::make_shared<Cluster>(Members(orders.at("hosts").get<std::vector<std::string>>()));
     orders.at("name").get_to(setup.seat.name);
@@ -88,7 +90,11 @@ class Agent {
 }  // namespace
 
 std::string AgentOrders::to_line() const {
+  auto gpus = Json::object();
+  for (const auto& [device, choice] : declared_gpus) gpus[device] = choice.gpu;
   return dump({{"key", key.hex()},
+               {"with_gpus", with_gpus},
+               {"gpus", gpus},
                {"name", name},
                {"hosts", hosts},
                {"configuration", configuration},

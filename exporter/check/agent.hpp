@@ -6,6 +6,7 @@
 #include "exporter/config/keys.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/base/units.hpp"
+#include "probe/hardware/gpu_affinity.hpp"
 
 // An agent is a station that does only what it is told, over its standard input and output:
 //   agent: "ready"
@@ -23,6 +24,8 @@ struct AgentOrders {
   std::vector<std::string> hosts;
   std::string configuration;  // the text of the file
   std::optional<Connection> connection;
+  bool with_gpus = false;
+  GpuPairing declared_gpus;
 
   std::string to_line() const;
 };

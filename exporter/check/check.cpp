@@ -64,7 +64,10 @@ class Check {
             {.key = Key::generate(),
              .hosts = hosts.names(),
              .configuration = *text,
-             .connection = options_.tuning.connection}};
+             .connection = options_.tuning.connection,
+             .with_gpus = std::ranges::any_of(
+                 options_.shape.kinds, [](const auto& kind) { return kind && kind->memory == Memory::cuda; }),
+             .declared_gpus = setup_.declared_gpus}};
     return launch_arguments(kit_.launch, "", kit_.files).map([](const auto&) {});
   }
 

@@ -1,6 +1,6 @@
 #include "exporter/check/sweeper.hpp"
 
-#include "exporter/session/station.hpp"
+#include "exporter/session/endpoint_set.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -36,7 +36,10 @@ Duration Sweeper::patience(size_t transfers) const {
   const auto& tuning = options_.tuning;
   const auto each =
       tuning.timeout.value_or(tuning.messages ? kMaxTransferTime : 2 * tuning.duration.value_or(1s));
-  return kTaskPatience + static_cast<int64_t>(transfers) * (each + Lease::kPatience);
+  return kTaskPatience +
+         static_cast<int64_t>(transfers) *
+             (each + Lease::kPatience +
+              2 * extra_patience(options_.shape.kinds.back().value_or(TransferKind()).memory));
 }
 
 Async<> Sweeper::run(const SweepPlan& plan) {

@@ -206,6 +206,7 @@ Result<void> CheckFlags::run(ConfigSource source) {
   if (operations_.empty()) std::ranges::copy(values_of<Operation>(), std::back_inserter(operations_));
   if (memories_.empty()) memories_ = {Memory::host};
   auto& kinds = options_.shape.kinds;
+  std::ranges::sort(memories_);
   for (const auto memory : memories_) {
     for (const auto operation : operations_) kinds.emplace_back(TransferKind{operation, memory});
   }

@@ -3,6 +3,7 @@
 #include "exporter/check/agent.hpp"
 #include "exporter/cli/check_flags.hpp"
 #include "exporter/commands/commands.hpp"
+#include "exporter/gpu_process/gpu_process.hpp"
 #include "exporter/report/overview.hpp"
 #include "exporter/serve/serve.hpp"
 
@@ -72,6 +73,7 @@ class CommandLine {
                       [this] { return check_flags_.run(flags_.source()).map([] { return 0; }); });
     flags_.add_hosts(check, "hosts");
     flags_.add_identity(check);
+    flags_.add_gpu_affinity(check);
     check_flags_.add_to(check);
 
     auto& agent = add("agent", "", [this] { return run_agent(temporary_).map([] { return 0; }); });
@@ -93,10 +95,19 @@ class CommandLine {
     flags_.add_state_dir(status);
     add_format(status);
 
-    auto& ports =
-        add("ports", "List this node's RDMA ports", [this] { return show_ports(flags_.source(), format()); });
+    auto& ports = add("ports", "List this node's RDMA ports", [this] {
+      return hwloc_xml_.empty() ? show_ports(flags_.source(), format()) : show_pairing(hwloc_xml_, format());
+    });
     flags_.add_sysfs_root(ports);
+    flags_.add_gpu_affinity(ports);
+    ports
+        .add_option("--hwloc-xml", hwloc_xml_, "Show only how NICs pair with GPUs, in this output of lstopo")
+        ->type_name("FILE");
     add_format(ports);
+
+    add_format(add("gpus", "Test each idle GPU's memory and PCIe slot; needs no NIC",
+                   [this] { return test_gpus(format()); }));
+    add("gpu-helper", "", run_gpu_helper).group("");
 
     auto& doctor = add("doctor", "Check this node's set-up and its way to each peer",
                        [this] { return run_doctor(flags_.source()); });
@@ -140,6 +151,7 @@ class CommandLine {
   std::string pause_length_;
   std::string pause_reason_;
   std::string key_path_;
+  std::string hwloc_xml_;
 };
 
 }  // namespace

@@ -43,6 +43,12 @@ void ConfigFlags::add_state_dir(CLI::App& command) {
       ->type_name("DIR");
 }
 
+void ConfigFlags::add_gpu_affinity(CLI::App& command) {
+  command
+      .add_option("--gpu-affinity-file", gpu_affinity_file_, "Two lines: RDMA devices, and the GPU of each")
+      ->type_name("FILE");
+}
+
 void ConfigFlags::add_serving(CLI::App& command) {
   command.add_option("--listen", listen_, "Address of the web server (default: :18520)")
       ->type_name("[HOST]:PORT");
@@ -60,6 +66,7 @@ ConfigSource ConfigFlags::source() const {
 Result<void> ConfigFlags::apply(Config& config) const {
   if (!key_file_.empty()) config.key_file = key_file_;
   if (!sysfs_root_.empty()) config.sysfs_root = sysfs_root_;
+  if (!gpu_affinity_file_.empty()) config.gpu_affinity_file = gpu_affinity_file_;
   if (!state_dir_.empty()) config.state_dir = state_dir_;
   if (!log_level_.empty()) config.log_level = *from_name<LogLevel>(log_level_);
   if (!hosts_.empty() || !peers_file_.empty()) {

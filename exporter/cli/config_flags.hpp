@@ -14,6 +14,7 @@ class ConfigFlags {
   void add_identity(CLI::App& command);
   void add_sysfs_root(CLI::App& command);
   void add_state_dir(CLI::App& command);
+  void add_gpu_affinity(CLI::App& command);
   void add_serving(CLI::App& command);
 
   ConfigSource source() const;
@@ -28,6 +29,7 @@ class ConfigFlags {
   std::string node_name_;
   std::string sysfs_root_;
   std::string state_dir_;
+  std::string gpu_affinity_file_;
   std::string listen_;
   std::string log_level_;
 };

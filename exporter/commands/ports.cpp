@@ -14,6 +14,7 @@ struct ShownPort {
   std::optional<Gid> gid;
   std::optional<int> numa_node;
   Connection connection = Connection::direct;
+  std::optional<GpuChoice> gpu;
 
   // Why it is left out, or why it is watched but not probed.
   std::string note() const {
@@ -26,18 +27,6 @@ struct ShownPort {
     return {};
   }
 };
-
-template <typename T>
-std::string cell(const std::optional<T>& value) {
-  if (!value) return {};
-  if constexpr (NamedEnum<T>) {
-    return std::string(name_of(*value));
-  } else if constexpr (std::integral<T>) {
-    return std::to_string(*value);
-  } else {
-    return to_string(*value);
-  }
-}
 
 Json json_of(const ShownPort& shown) {
   const auto& port = shown.port;
@@ -64,6 +53,8 @@ Json json_of(const ShownPort& shown) {
   json["pcie"] = pcie(port.pcie);
   json["pcie_max"] = pcie(port.pcie_capable);
   json["numa_node"] = shown.numa_node;
+  json["gpu"] = shown.gpu ? Json(shown.gpu->gpu) : Json();
+  json["gpu_distance"] = shown.gpu ? Json(shown.gpu->distance) : Json();
   json["selected"] = !shown.left_out;
   json["left_out"] = shown.left_out;
   json["note"] = text(shown.note());
@@ -84,6 +75,7 @@ std::vector<std::string> row_of(const ShownPort& shown) {
           shown.gid ? fmt::format("{} {}", shown.gid->index, to_string(shown.gid->address)) : "",
           pcie,
           cell(shown.numa_node),
+          shown.gpu ? fmt::format("{} ({})", shown.gpu->gpu, name_of(shown.gpu->distance)) : "",
           port.firmware,
           shown.note()};
 }
@@ -96,14 +88,19 @@ Result<int> show_ports(const ConfigSource& source, Format format) {
   if (std::error_code ignored; !std::filesystem::is_directory(config->sysfs_root, ignored)) {
     return error("{} is not a folder", config->sysfs_root.string());
   }
-  const auto ports = config->ports_for(config->node_name.empty() ? host_name() : config->node_name);
+  const auto declared_gpus = read_declared_gpus(*config);
+  if (!declared_gpus) return pass_on(declared_gpus);
+  auto ports = config->ports_for(config->node_name.empty() ? host_name() : config->node_name);
+  ports.declared_gpus = *declared_gpus;
   Sysfs sysfs(config->sysfs_root);
+  const auto found = find_ports(sysfs, ports.select);
+  const auto gpus = choose_gpus(found, ports);
 
   auto documents = Json::array();
   std::vector<std::vector<std::string>> rows{
-      {"PORT", "STATE", "LINK", "RATE", "MTU", "RAIL", "GID", "PCIE", "NUMA", "FIRMWARE", "NOTE"}};
+      {"PORT", "STATE", "LINK", "RATE", "MTU", "RAIL", "GID", "PCIE", "NUMA", "GPU", "FIRMWARE", "NOTE"}};
   int selected = 0;
-  for (const auto& [port, left_out] : find_ports(sysfs, ports.select)) {
+  for (const auto& [port, left_out] : found) {
     const auto settings = ports.settings_for(port.id);
     ShownPort shown{port,
                     left_out,
@@ -111,6 +108,7 @@ Result<int> show_ports(const ConfigSource& source, Format format) {
                     choose_gid(port.gids, settings.gid),
                     settings.numa_node ? settings.numa_node : port.numa_node,
                     config->probe.connection};
+    if (gpus.contains(port.id)) shown.gpu = gpus.at(port.id);
     if (!left_out && shown.rail.empty()) shown.rail = std::to_string(selected);
     selected += !left_out;
     documents.push_back(json_of(shown));

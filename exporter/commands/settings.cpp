@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "exporter/web/access.hpp"
 #include "exporter/wire/state_files.hpp"
 #include "probe/base/text.hpp"
 
@@ -11,6 +12,7 @@ Result<int> check_config(const ConfigSource& source) {
   const auto setup = Setup::load(source);
   if (!setup) return pass_on(setup);
   const auto& config = setup->config;
+  if (const auto access = read_web_access(config); !access) return pass_on(access);
   const size_t nodes = setup->seat.cluster->members().size();
   const auto kinds = static_cast<int64_t>(config.probe.operations.size() * config.probe.memory.size());
   const auto rounds = static_cast<int64_t>(Tournament(nodes).rounds());

@@ -58,6 +58,9 @@ constexpr auto kConfigKeys = std::to_array<KeyReader<Config>>({
   {"sysfs_root",          [](In in, Config& c) { c.sysfs_root = in.path(); }},
   {"log_level",           [](In in, Config& c) { c.log_level = in.choice<LogLevel>(); }},
   {"web.listen",          [](In in, Config& c) { c.web_listen = in.require(parse_listen_address(in.text())); }},
+  {"web.tls.cert_file",   [](In in, Config& c) { c.web_cert_file = in.path(); }},
+  {"web.tls.key_file",    [](In in, Config& c) { c.web_key_file = in.path(); }},
+  {"web.basic_auth_file", [](In in, Config& c) { c.web_basic_auth_file = in.path(); }},
   {"control.port",        [](In in, Config& c) { c.control_port = in.integer(1, 65535); }},
   {"control.interfaces",  [](In in, Config& c) { c.control_interfaces = in.selector(); }},
   {"schedule.slot",       [](In in, Config& c) { c.slot = in.duration(200ms, 1h); }},
@@ -69,6 +72,7 @@ constexpr auto kConfigKeys = std::to_array<KeyReader<Config>>({
   {"probe.quiet_period",  [](In in, Config& c) { c.probe.quiet_period = in.duration(0s, 24h); }},
   {"probe.cross_rail",    [](In in, Config& c) { c.probe.cross_rail = in.boolean(); }},
   {"probe.connection",    [](In in, Config& c) { c.probe.connection = in.choice<Connection>(); }},
+  {"gpu_affinity_file",   [](In in, Config& c) { c.gpu_affinity_file = in.path(); }},
   {"ports",               [](In in, Config& c) { c.ports = read_ports(in); }},
   {"overrides",           [](In in, Config& c) { c.overrides = read_overrides(in); }},
 });
@@ -87,6 +91,7 @@ constexpr auto kPortKeys = std::to_array<KeyReader<PortRule>>({
   {"gid_subnet",       [](In in, PortRule& r) { r.set(&GidRule::subnet, in.require(Subnet::parse(in.text()))); }},
   {"gid_netdev",       [](In in, PortRule& r) { r.set(&GidRule::netdev, read_netdev(in)); }},
   {"relaxed_ordering", [](In in, PortRule& r) { r.set(&PortSettings::relaxed_ordering, in.boolean()); }},
+  {"gpu",              [](In in, PortRule& r) { r.set(&PortSettings::gpu, in.require(parse_gpu(in.text()))); }},
   {"rails",            [](In in, PortRule& r) { r.rails = read_rail_map(in); }},
 });
 

@@ -10,6 +10,7 @@
 #include "exporter/config/rail_map.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/base/units.hpp"
+#include "probe/hardware/gpu_affinity.hpp"
 #include "probe/hardware/port.hpp"
 #include "probe/hardware/selector.hpp"
 
@@ -26,6 +27,7 @@ struct PortSettings {
   std::optional<uint16_t> pkey;  // the low 15 bits
   GidRule gid;
   bool relaxed_ordering = true;
+  std::string gpu;  // as declared
 
   bool operator==(const PortSettings&) const = default;
 };
@@ -56,6 +58,8 @@ class PortsConfig {
   Selector select;
   std::optional<int> expected_count;
   std::vector<PortRule> rules;  // later ones win
+  bool with_gpus = false;
+  GpuPairing declared_gpus;  // from the affinity file
 
   PortSettings settings_for(const PortId& port) const;
 };
@@ -96,11 +100,15 @@ struct Config {
   std::filesystem::path key_file;
   std::filesystem::path topology_file;
   std::map<std::string, std::filesystem::path> rail_topology_files;
+  std::filesystem::path gpu_affinity_file;
   std::filesystem::path state_dir = "/var/lib/fabricprobe";
   std::filesystem::path sysfs_root = "/sys";
   LogLevel log_level = LogLevel::info;
 
   ListenAddress web_listen{.port = 18520};
+  std::filesystem::path web_cert_file;
+  std::filesystem::path web_key_file;
+  std::filesystem::path web_basic_auth_file;
   uint16_t control_port = 18521;
   Selector control_interfaces;
   Duration slot = 5s;

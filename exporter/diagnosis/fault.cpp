@@ -29,6 +29,10 @@ std::string_view next_step_for_port(Reason reason) {
       return "reseat or replace the cable, then check the switch port's speed";
     case Reason::latency:
       return "check the NUMA binding, the CPU's power states and the PCIe link's power saving";
+    case Reason::gpu_path:
+      return "the cable is fine; check ACS on the PCIe switches, and the IOMMU's mode";
+    case Reason::gpu_slot:
+      return "the cable is fine; reseat the GPU, and check its riser";
     case Reason::pcie:
       return "reseat the NIC, and check its riser and the slot's firmware settings";
     default:

@@ -46,6 +46,11 @@ struct FaultEvent {
   Fault fault;
 };
 
+// If copies between host and GPU are slow too, it is the GPU's own slot, and not its way to the NIC.
+inline void name_gpu_part(Fault& fault, bool slot_is_slow) {
+  if (fault.reason == Reason::gpu_path && slot_is_slow) fault.reason = Reason::gpu_slot;
+}
+
 // One line each, for people: what is wrong, and what to do about it.
 std::string describe(const Fault& fault);
 std::string_view next_step(const Fault& fault);

@@ -8,7 +8,8 @@
 namespace fabricprobe {
 
 constexpr bool is_condition(Reason reason) {
-  return reason >= Reason::port_down && reason != Reason::intermittent && !is_skip(reason);
+  return reason == Reason::port_down || reason == Reason::port_missing ||
+         (reason >= Reason::flapping && !is_skip(reason));
 }
 
 // The faults of one port that show without any probe: in its state, its negotiated values and its counters.

@@ -104,15 +104,21 @@ std::variant<Step, PortInquiry::Finding> PortInquiry::next_in_rounds(InquiryCont
     if (rounds_ >= kRounds) return Finding::port;
     return retest(Trial::last_retest, side, context);
   }
-  if (siblings_failed_ >= std::min(siblings_passed_ + kSiblingFailuresAhead, kMostSiblingFailures))
-    return siblings_passed_ == 0 ? Finding::host : Finding::undecided;
+  // For GPU memory, the sibling is the same port with host memory. If that fails too, it is the cable.
+  const bool of_gpu = aspect_.memory() != Memory::host;
+  if (siblings_failed_ >= std::min(siblings_passed_ + kSiblingFailuresAhead, kMostSiblingFailures)) {
+    if (siblings_passed_ > 0) return Finding::undecided;
+    return of_gpu ? Finding::port : Finding::host;
+  }
 
   // Each sign of an unsteady host asks for one more round.
   const int rounds = kRounds + (context.seat.cluster->members().size() > kOneMoreRoundAbove ? 1 : 0) +
                      std::min(surroundings.recent_stalls, kMostRoundsForStalls);
-  if (rounds_ >= rounds) return Finding::port;
-
-  const auto& siblings = surroundings.siblings;
+  if (rounds_ >= rounds) {
+    if (of_gpu) fault_.reason = Reason::gpu_path;
+    return Finding::port;
+  }
+  const auto siblings = of_gpu ? std::vector{fault_.port} : surroundings.siblings;
   passes_per_round_ = std::min(static_cast<int>(siblings.size()), kSiblingsPerRound);
   if (siblings.empty() || passes_in_round_ >= passes_per_round_)
     return retest(Trial::last_retest, side, context);
@@ -135,6 +141,7 @@ Step PortInquiry::step(Trial trial, Side side, Task task, InquiryContext& contex
   side_ = side;
   task.purpose = Purpose::retest;
   task.transfer = fault_.transfer;
+  if (trial == Trial::sibling) task.transfer->memory = Memory::host;
   task.flow_label = context.fresh_label();
   return {std::move(task), std::exchange(delay_, std::nullopt).value_or(usual_delay)};
 }
@@ -206,7 +213,7 @@ void PortInquiry::record_sibling(const ProbeResult& result) {
   if (result.passed()) {
     ++siblings_passed_;
     ++passes_in_round_;
-  } else if (result.skipped() || result.aspect(role_) != aspect_ || unfit(result.ends[other(role_)])) {
+  } else if (result.skipped() || !result.reached || unfit(result.ends[other(role_)])) {
     ++skips_;
   } else {
     ++siblings_failed_;

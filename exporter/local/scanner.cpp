@@ -1,5 +1,6 @@
 #include "exporter/local/scanner.hpp"
 
+#include "probe/base/text.hpp"
 #include "probe/verbs/device.hpp"
 
 namespace fabricprobe {
@@ -23,6 +24,28 @@ void add_addresses(PortReport& report, const Gid& gid, const std::vector<Interfa
 }
 
 }  // namespace
+
+std::map<PortId, GpuChoice> choose_gpus(std::span<const FoundPort> ports, const PortsConfig& config) {
+  std::map<PortId, GpuChoice> gpus;
+  std::vector<Nic> undeclared;
+  for (const auto& [port, left_out] : ports) {
+    if (left_out) continue;
+    if (const auto gpu = config.settings_for(port.id).gpu; !gpu.empty()) {
+      gpus[port.id] = {gpu};
+    } else if (const auto listed = config.declared_gpus.find(lower(port.id.device));
+               listed != config.declared_gpus.end()) {
+      gpus[port.id] = listed->second;
+    } else if (!port.pci_address.empty()) {
+      undeclared.push_back({port.id.device, port.pci_address});
+    }
+  }
+  const auto nearest = undeclared.empty() ? GpuPairing() : pair_with_gpus(undeclared).value_or(GpuPairing());
+  for (const auto& [port, left_out] : ports) {
+    if (const auto found = nearest.find(port.id.device); found != nearest.end() && !left_out)
+      gpus.insert({port.id, found->second});
+  }
+  return gpus;
+}
 
 std::string Inventory::why_no_ports(const std::filesystem::path& sysfs_root) const {
   if (!selected.empty()) return {};
@@ -48,6 +71,7 @@ bool Scanner::details_changed() {
 
 void Scanner::find(const PortsConfig& config) {
   found_ = find_ports(*sysfs_, config.select);
+  if (config.with_gpus) gpus_ = choose_gpus(found_, config);
   outlines_.clear();
   for (const auto& [port, left_out] : found_) {
     if (left_out) continue;
@@ -78,6 +102,8 @@ Inventory Scanner::take_inventory(const PortsConfig& config) {
       continue;
     }
     auto& report = inventory.selected.emplace_back(PortReport{.port = port});
+    if (const auto gpu = gpus_.find(port.id); gpu != gpus_.end() && config.with_gpus)
+      report.gpu = gpu->second;
     if (why_unsupported(port, Connection::rdma_cm)) continue;
     const auto settings = config.settings_for(port.id);
     const auto address = device_for(port, settings).and_then([&](const std::shared_ptr<Device>& device) {

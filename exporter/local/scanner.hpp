@@ -21,6 +21,9 @@ struct Inventory {
   bool operator==(const Inventory&) const = default;
 };
 
+// The GPU of each port that has one: as declared, or else the nearest.
+std::map<PortId, GpuChoice> choose_gpus(std::span<const FoundPort> ports, const PortsConfig& config);
+
 struct PortSample {
   PortId id;
   Time at;
@@ -57,6 +60,7 @@ class Scanner {
   std::vector<PortId> ids_;
   std::vector<FoundPort> found_;
   std::vector<Port> outlines_;
+  std::map<PortId, GpuChoice> gpus_;
   std::optional<Inventory> inventory_;
 };
 

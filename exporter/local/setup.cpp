@@ -4,6 +4,7 @@
 
 #include "exporter/local/interfaces.hpp"
 #include "exporter/membership/hostlist.hpp"
+#include "probe/base/text.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -29,6 +30,7 @@ Result<void> read_files(Setup& setup) {
   if (!config.key_file.empty()) done = read_key_file(config.key_file).map(into(setup.keys));
   if (done && !config.topology_file.empty())
     done = Topology::read(config.topology_file).map(into(setup.topology));
+  if (done) done = read_declared_gpus(config).map(into(setup.declared_gpus));
   for (const auto& [rail, file] : config.rail_topology_files) {
     if (done) done = Topology::read(file).map(into(setup.rail_topologies[rail]));
   }
@@ -41,6 +43,14 @@ Result<Config> ConfigSource::read() const {
   auto config = file.empty() ? Config() : read_config(file);
   if (!config || !apply_flags) return config;
   return apply_flags(*config).map([&] { return std::move(*config); });
+}
+
+Result<GpuPairing> read_declared_gpus(const Config& config) {
+  const auto& file = config.gpu_affinity_file;
+  if (file.empty()) return {};
+  return read_text_file(file, 64 * kKiB).and_then([&](const std::string& text) {
+    return parse_affinity(text, file.string());
+  });
 }
 
 Result<std::vector<std::string>> listed_peers(const Config& config) {
@@ -96,6 +106,8 @@ NodeSettings Setup::node_settings() const {
   if (auto by_label = config.ports_for(label);
       listed_by_address && by_label.rules.size() > ports.rules.size())
     ports = std::move(by_label);
+  ports.with_gpus = std::ranges::find(config.probe.memory, Memory::cuda) != config.probe.memory.end();
+  ports.declared_gpus = declared_gpus;
   return {seat, listed_by_address ? label : seat.name, config.slot, config.probe, std::move(ports)};
 }
 
@@ -117,7 +129,9 @@ std::vector<std::string> Setup::warnings() const {
 }
 
 std::string fingerprint(const ConfigSource& source, const Config& config) {
-  std::vector files{source.file, config.peers_file, config.key_file, config.topology_file};
+  std::vector files{source.file, config.peers_file, config.key_file, config.topology_file,
+                    config.gpu_affinity_file};
+  files.insert(files.end(), {config.web_cert_file, config.web_key_file, config.web_basic_auth_file});
   for (const auto& [rail, file] : config.rail_topology_files) files.push_back(file);
   std::string print;
   for (const auto& file : files) {

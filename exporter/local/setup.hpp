@@ -23,6 +23,7 @@ struct Setup {
   std::vector<Key> keys;
   Topology topology;
   std::map<std::string, Topology> rail_topologies;
+  GpuPairing declared_gpus;
   Seat seat;
   std::string label;
 
@@ -36,6 +37,8 @@ struct Setup {
   std::vector<std::string> warnings() const;
 };
 
+// From `gpu_affinity_file`.
+Result<GpuPairing> read_declared_gpus(const Config& config);
 // From `peers` or `peers_file`.
 Result<std::vector<std::string>> listed_peers(const Config& config);
 // From `peers_dns`: its addresses, sorted.

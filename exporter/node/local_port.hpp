@@ -4,6 +4,7 @@
 #include "exporter/admission/traffic_watch.hpp"
 #include "exporter/config/config.hpp"
 #include "exporter/diagnosis/port_conditions.hpp"
+#include "exporter/node/port_gpu.hpp"
 #include "exporter/verdict/usual.hpp"
 
 namespace fabricprobe {
@@ -13,7 +14,8 @@ struct PortReport {
   Port port;
   std::string subnet;
   std::vector<Address> addresses;  // of its IP interface, the GID's first
-  std::optional<Problem> setup;    // why verbs cannot use it
+  std::optional<GpuChoice> gpu;
+  std::optional<Problem> setup;  // why verbs cannot use it
 
   bool operator==(const PortReport&) const = default;
 };
@@ -48,6 +50,7 @@ struct LocalPort {
   TrafficWatch traffic;
   Budget budget;
   PortStatistics statistics;
+  PortGpu gpu;
   PortView view;
 
   const PortId& id() const { return report.port.id; }

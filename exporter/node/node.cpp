@@ -91,6 +91,14 @@ std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
   return port.traffic.occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
 }
 
+std::optional<Problem> Node::gpu_obstacle(const LocalPort& port, bool on_request, Time now) const {
+  if (!settings_.ports.with_gpus) return Problem{Reason::gpu_unsupported, "probe.memory lacks cuda"};
+  if (!port.report.gpu)
+    return Problem{Reason::gpu_unsupported,
+                   "no GPU is found near the NIC; declare one with gpu_affinity_file"};
+  return on_request ? std::nullopt : port.gpu.resting(now);
+}
+
 void Node::refresh_occupancy(Time now) {
   size_t idle = 0;
   bool changed = false;
@@ -153,6 +161,12 @@ Duration Node::time_to_next(Time now, WallTime wall) const {
 }
 
 const NodeView& Node::view(Time now) {
+  for (size_t i = 0; i < view_.ports.size(); ++i) {
+    const auto& port = ports_.all()[i];
+    if (settings_.ports.with_gpus)
+      view_.ports[i].gpu_obstacle = gpu_obstacle(port, now < schedule_held_until_, now);
+    view_.ports[i].gpu_slot_is_slow = port.gpu.report() && port.gpu.report()->slot_is_slow();
+  }
   refresh_occupancy(now);
   for (auto& port : view_.ports) port.health = diagnosis_.ports().health(port.id);
   return view_;
@@ -253,6 +267,7 @@ std::vector<Fault> Node::standing_faults() const {
     if (port != ports_.all().end()) {
       if (is_down(*port) || (is_degraded(*port) && fault.transfer)) continue;
       fault.rail = port->view.rail;
+      name_gpu_part(fault, port->gpu.report() && port->gpu.report()->slot_is_slow());
     }
     if (std::ranges::none_of(faults, [&](const Fault& f) { return same_fault(f, fault); }))
       faults.push_back(std::move(fault));

@@ -47,6 +47,8 @@ class Node {
   std::optional<Problem> admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
                                bool force = false);
   std::optional<Reason> occupied(const LocalPort& port, Time now) const;
+  // A check tries a GPU again at once, where the tournament lets it rest.
+  std::optional<Problem> gpu_obstacle(const LocalPort& port, bool on_request, Time now) const;
   void transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now);
   void observe(const ProbeResult& result, Role role, Time now);
 

@@ -44,6 +44,11 @@ inline constexpr Definition
     kLoopbackBandwidth{"loopback_bandwidth_bytes_per_second", "Payload rate from the port to itself. Says nothing of the cable."},
     kLoopbackPass{"loopback_pass", "1 if the last loopback probe passed. Says nothing of the cable."},
 
+    kGpuInfo{"gpu_info", "The GPU that the port is paired with, and how its memory was last registered."},
+    kGpuCopy{"gpu_copy_bytes_per_second", "Rate of copies between the host and the port's GPU, the slower way."},
+    kGpuCopyExpected{"gpu_copy_expected_bytes_per_second", "Payload rate of what the GPU's PCIe slot can do."},
+    kGpuNotProbed{"gpu_not_probed", "1 if the last try at the port's GPU memory was skipped."},
+
     kProbes{"probes_total", "Probes that the port has initiated and run."},
     kProbeFailures{"probe_failures_total", "Probes that failed, confirmed or not."},
     kProbesSkipped{"probes_skipped_total", "Probes, or their timed transfers, that were skipped or void."},

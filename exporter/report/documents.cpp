@@ -34,6 +34,7 @@ Json port_document(const Overview& overview, const LocalPort& local) {
   json["rate_bytes_per_second"] = local.present ? port.rate : std::nullopt;
   json["not_probed"] = why ? Json(why->reason) : Json();
   json["not_probed_detail"] = text_or_null(why ? why->detail : "");
+  json["gpu_not_probed_detail"] = text_or_null(overview.why_gpu_not_probed(local).value_or(Problem()).detail);
   json["transmit_ratio"] = local.statistics.ratios[Direction::transmit].median();
   json["receive_ratio"] = local.statistics.ratios[Direction::receive].median();
   json["last_bandwidth_probe_timestamp_seconds"] = time_or_null(local.statistics.last_reading, overview.now);

@@ -23,6 +23,13 @@ std::string escape_html(std::string_view text) {
   return html;
 }
 
+std::string percent_text(double ratio) { return fmt::format("{:.0f}%", std::floor(ratio * 100)); }
+
+std::string age_text(Duration age) {
+  if (age < 2min) return fmt::format("{} s", std::max<int64_t>(age / 1s, 0));
+  return age < 2h ? fmt::format("{} min", age / 1min) : fmt::format("{} h", age / 1h);
+}
+
 std::string script_json(const Json& json) {
   std::string text;
   for (const char c : dump(json)) {

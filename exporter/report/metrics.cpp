@@ -164,6 +164,20 @@ void add_probing(Scrape& scrape, const Labels& labels, const Overview& overview,
   }
 }
 
+void add_gpu(Scrape& scrape, const Labels& labels, const Overview& overview, const LocalPort& port) {
+  if (const auto why = overview.why_gpu_not_probed(port))
+    scrape.add(metric::kGpuNotProbed, with(labels, {{"reason", name_of(why->reason)}}), 1);
+  if (!port.report.gpu) return;
+  const auto report = port.gpu.report().value_or(GpuReport{.bus_id = port.report.gpu->gpu});
+  scrape.add(metric::kGpuInfo,
+             with(labels, {{"gpu", report.bus_id},
+                           {"distance", name_of(port.report.gpu->distance)},
+                           {"registration", report.registration ? name_of(*report.registration) : ""}}),
+             1);
+  scrape.add(metric::kGpuCopy, labels, report.copy_rate);
+  if (report.slot) scrape.add(metric::kGpuCopyExpected, labels, pcie_rate(*report.slot));
+}
+
 void add_link(Scrape& scrape, const Overview& overview, const LinkRow& row) {
   const auto& link = row.link;
   auto labels = with(port_labels(link.port, overview.rail_of(link.port)),
@@ -194,6 +208,7 @@ std::string render_metrics(const Overview& overview, std::span<const LinkRow> li
     const auto labels = port_labels(port.id(), port.view.rail);
     add_hardware(scrape, labels, port);
     add_probing(scrape, labels, overview, port);
+    add_gpu(scrape, labels, overview, port);
   }
   for (const auto& row : links) add_link(scrape, overview, row);
   return scrape.text();

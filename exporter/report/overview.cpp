@@ -4,6 +4,11 @@ namespace fabricprobe {
 
 std::string_view version() { return FABRICPROBE_VERSION; }
 
+std::optional<Problem> Overview::why_gpu_not_probed(const LocalPort& port) const {
+  if (!node.settings().ports.with_gpus) return std::nullopt;
+  return port.gpu.trouble() ? port.gpu.trouble() : node.gpu_obstacle(port, true, now.steady);
+}
+
 std::optional<Problem> Overview::why_not_probed(const LocalPort& port) const {
   if (port.view.unusable) return port.view.unusable;
   if (node.paused()) return Problem{Reason::paused, pause ? pause->reason : ""};

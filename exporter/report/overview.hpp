@@ -25,6 +25,7 @@ struct Overview {
   }
   // Why a port takes no timed transfer just now, if it takes none.
   std::optional<Problem> why_not_probed(const LocalPort& port) const;
+  std::optional<Problem> why_gpu_not_probed(const LocalPort& port) const;
 };
 
 inline std::string_view operation_name(const std::optional<TransferKind>& kind) {

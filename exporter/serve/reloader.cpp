@@ -31,7 +31,12 @@ Result<Setup> Reloader::load() {
     watched_.peers = {};
     loaded_print_ = fingerprint(source_, watched_);
   }
-  return Setup::load(source_, dns_peers_);
+  return Setup::load(source_, dns_peers_).and_then([this](Setup setup) {
+    return read_web_access(setup.config).map([&](WebAccess access) {
+      web_access_ = std::move(access);
+      return std::move(setup);
+    });
+  });
 }
 
 // Pods come and go during a roll-out, and each new list reshuffles the tournament. So a list applies only

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exporter/local/setup.hpp"
+#include "exporter/web/access.hpp"
 #include "exporter/wire/state_files.hpp"
 
 namespace fabricprobe {
@@ -14,6 +15,8 @@ class Reloader {
   Result<Setup> start();
   // A new set-up or the reason why there is none, if anything has changed. Call about once a second.
   std::optional<Result<Setup>> poll(bool forced, Time now);
+  // What goes with the last set-up.
+  const WebAccess& web_access() const { return web_access_; }
 
  private:
   bool dns_changed(Time now);
@@ -22,6 +25,7 @@ class Reloader {
   ConfigSource source_;
   Config first_;    // for the keys that need a restart
   Config watched_;  // names the files to watch, also those of a configuration that did not load
+  WebAccess web_access_;
   std::string loaded_print_;
   std::string last_print_;
   std::vector<std::string> dns_peers_;

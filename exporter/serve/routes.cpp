@@ -2,6 +2,8 @@
 
 #include "exporter/report/documents.hpp"
 #include "exporter/report/metrics.hpp"
+#include "exporter/report/status_page.hpp"
+#include "exporter/report/targets.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -42,7 +44,13 @@ HttpResponse route(const HttpRequest& request, const Overview& overview, Exporte
     return overview.last_scan ? HttpResponse{.body = "ready\n"}
                               : HttpResponse{.status = 503, .body = "reading the ports\n"};
   }
-  if (path == "/" || path == "/api/v1/status")
+  if (path == "/") {
+    const auto peer = request.query.find("peer");
+    return {.content_type = "text/html; charset=utf-8",
+            .body = status_page(overview, peer == request.query.end() ? "" : lower(trim(peer->second)))};
+  }
+  if (path == "/api/v1/targets") return {.content_type = kJsonType, .body = discovery_targets(overview)};
+  if (path == "/api/v1/status")
     return {.content_type = kJsonType, .body = dump(status_document(overview)) + "\n"};
   if (path == "/api/v1/links") {
     const auto query = parse_links_query(request);

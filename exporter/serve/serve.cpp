@@ -6,6 +6,7 @@
 #include "exporter/serve/local_socket.hpp"
 #include "exporter/serve/reloader.hpp"
 #include "exporter/serve/routes.hpp"
+#include "exporter/serve/systemd.hpp"
 #include "exporter/session/probe_now.hpp"
 
 #include <asio/signal_set.hpp>
@@ -33,14 +34,11 @@ class Exporter {
         web_port_(config.web_listen.port),
         station_(loop, config.sysfs_root),
         hang_up_(loop),
-        signals_(loop, SIGTERM, SIGINT, SIGHUP) {}
+        signals_(loop, SIGTERM, SIGINT, SIGHUP),
+        web_(loop, [this](const HttpRequest& request) { return route(request, overview(), exported_); }) {}
 
   Result<void> start(const Setup& setup) {
-    auto web = serve_http(station_.loop, setup.config.web_listen, [this](const HttpRequest& request) {
-      return route(request, overview(), exported_);
-    });
-    if (!web) return pass_on(web);
-    web_ = std::move(*web);
+    if (auto listening = web_.listen(setup.config.web_listen); !listening) return listening;
     if (auto applied = apply(setup); !applied) return applied;
     apply(read_pause(state_dir_));
     const auto local = serve_locally(
@@ -53,6 +51,7 @@ class Exporter {
     detach(station_.loop, station_.hardware.watch([this] { after_scan(); }));
     detach(station_.loop, watch_files());
     detach(station_.loop, take_signals());
+    detach(station_.loop, feed_watchdog());
     return {};
   }
 
@@ -60,6 +59,7 @@ class Exporter {
   Result<void> apply(const Setup& setup) {
     set_log_level(setup.config.log_level);
     if (auto configured = station_.configure(setup); !configured) return configured;
+    web_.set_access(reloader_.web_access());
     spdlog::info("this node is {}, in a list of {}", setup.seat.name, setup.seat.cluster->members().size());
     for (const auto& warning : setup.warnings()) spdlog::warn("{}", warning);
     return {};
@@ -84,6 +84,7 @@ class Exporter {
     if (!stored) spdlog::warn("{}", stored.error());
     station_.node.restore(stored.value_or(std::vector<Fault>()), Clock::now());
     detach(station_.loop, run_tasks());
+    notify_systemd("READY=1");
   }
 
   Async<> run_tasks() {
@@ -185,7 +186,7 @@ class Exporter {
   Station station_;
   Signal hang_up_;
   asio::signal_set signals_;
-  std::shared_ptr<void> web_;
+  HttpServer web_;
   ExportedLinks exported_;
 
   bool started_ = false;

@@ -1,5 +1,7 @@
 #include "exporter/session/endpoint_set.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "probe/verbs/device.hpp"
 
 namespace fabricprobe {
@@ -7,6 +9,7 @@ namespace {
 
 // Two QPs' worth of packets both ways, each sent up to four times, and the messages that set them up.
 constexpr uint64_t kLightProbeBytes = 96 * kKiB;
+constexpr int kGpuRestSlots = 12;
 
 }  // namespace
 
@@ -29,6 +32,7 @@ Async<> EndpointSet::collect(std::vector<Pending<Value>> pending, Time limit, Ta
                             fmt::format("a verbs call on {} hangs; see dmesg", to_string(end.port))};
     } else if (!*value) {
       end.problem = value->error();
+      note_gpu_trouble(end);
     } else if constexpr (!std::is_void_v<Value>) {
       take(end, std::move(**value));
     }
@@ -46,17 +50,36 @@ Async<> EndpointSet::open() {
     end.numa_node = end.spec.numa_node ? end.spec.numa_node : device->options().numa_node;
     if (!end.spec.transfer) port->traffic.excuse(kLightProbeBytes, Clock::now());
   }
-  auto pending = start<std::shared_ptr<Endpoint>>([this](const End& end) {
+  auto limit = Clock::now() + kVerbsPatience;
+  auto pending = start<OpenedEndpoint>([&](const End& end) {
     const auto& port = *station_.node.port(end.port);
+    const auto memory = end.spec.transfer ? end.spec.transfer->memory : Memory::host;
+    limit += extra_patience(memory);
     EndpointOptions options{role_, end.spec, port.settings.gid};
     if (!port.report.addresses.empty()) options.ip = port.report.addresses.front();
-    return [device = station_.hardware.device(end.port), options] { return open_endpoint(device, options); };
+    return [device = station_.hardware.device(end.port), options, memory,
+            gpu = port.report.gpu.value_or(GpuChoice())] {
+      if (memory == Memory::cuda)
+        return open_gpu_endpoint(gpu.gpu, device->port(), device->options(), options);
+      return open_endpoint(device, options).map([](std::shared_ptr<Endpoint> endpoint) {
+        return OpenedEndpoint{std::move(endpoint)};
+      });
+    };
   });
-  return collect(std::move(pending), Clock::now() + kVerbsPatience,
-                 [](End& end, std::shared_ptr<Endpoint> endpoint) {
-                   end.address = endpoint->address();
-                   end.endpoint = std::move(endpoint);
-                 });
+  return collect(std::move(pending), limit, [this](End& end, OpenedEndpoint opened) {
+    end.address = opened.endpoint->address();
+    end.endpoint = std::move(opened.endpoint);
+    if (auto* port = station_.node.port(end.port); port != nullptr && opened.report)
+      port->gpu.opened(std::move(*opened.report));
+  });
+}
+
+void EndpointSet::note_gpu_trouble(const End& end) {
+  auto* port = station_.node.port(end.port);
+  if (port == nullptr || !is_gpu_skip(end.problem->reason)) return;
+  if (port->gpu.trouble() != end.problem)
+    spdlog::warn("port {} skips GPU memory: {}", to_string(end.port), end.problem->detail);
+  port->gpu.refused(*end.problem, Clock::now() + kGpuRestSlots * station_.node.settings().slot);
 }
 
 Async<> EndpointSet::connect() {

@@ -1,11 +1,15 @@
 #pragma once
 
+#include "exporter/gpu_process/gpu_process.hpp"
 #include "exporter/session/station.hpp"
 
 namespace fabricprobe {
 
 // For any one verbs call. Connecting over a dead link takes a second for each QP.
 constexpr Duration kVerbsPatience = 4s;
+
+// How much longer each wait of a meeting may take when an end has a GPU to start.
+constexpr Duration extra_patience(Memory memory) { return memory == Memory::host ? 0s : kGpuStartPatience; }
 
 // This node's ends of the probes that one meeting runs together. Each step runs on all of them in parallel,
 // off the loop and under a time limit, and passes over those that have a problem.
@@ -46,6 +50,8 @@ class EndpointSet {
   std::vector<Pending<Value>> start(auto job_for);
   template <typename Value, typename Take>
   Async<> collect(std::vector<Pending<Value>> pending, Time limit, Take take);
+
+  void note_gpu_trouble(const End& end);
 
   Station& station_;
   Role role_;

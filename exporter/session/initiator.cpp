@@ -99,15 +99,15 @@ class Initiator {
     const auto group = tuning_.group.value_or(station_.random.next());
     const bool own_first = leases_first(task_.initiator, task_.responder);
     bool own = true;
-    if (own_first) own = co_await reservation_->take_lease(group);
+    if (own_first) own = co_await reservation_->take_lease(group, Lease::kPatience + extra_);
     Reserved peers;
     if (own) {
-      const Message reserve = Reserve{group};
+      const Message reserve = Reserve{group, task_.transfer->memory};
       co_await channel_.send(reserve);
-      peers = co_await channel_.expect<Reserved>(Lease::kPatience + kAnswerPatience);
+      peers = co_await channel_.expect<Reserved>(Lease::kPatience + kAnswerPatience + extra_);
     }
     if (peers.granted && !own_first) {
-      own = co_await reservation_->take_lease(group);
+      own = co_await reservation_->take_lease(group, Lease::kPatience + extra_);
       if (!own) co_await release_peer();
     }
     if (!own || !peers.granted)
@@ -136,7 +136,7 @@ class Initiator {
     };
     const Message message = std::move(open);
     co_await channel_.send(message);
-    const auto opened = co_await channel_.expect<Opened>(kAnswerPatience);
+    const auto opened = co_await channel_.expect<Opened>(kAnswerPatience + extra_);
     check_count(opened.addresses.size(), offered.size());
     for (size_t k = 0; k < offered.size(); ++k) {
       if (const auto& address = opened.addresses[k]) {
@@ -195,6 +195,7 @@ class Initiator {
   Station& station_;
   const Task& task_;
   const Tuning tuning_ = task_.tuning.value_or(Tuning());
+  const Duration extra_ = extra_patience(task_.transfer.value_or(TransferKind()).memory);
   Channel& channel_;
   std::vector<Leg> legs_;
   std::vector<bool> told_;

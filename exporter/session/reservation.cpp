@@ -29,16 +29,20 @@ Reservation::~Reservation() {
   if (ticket_) station_.node.lease().release(*ticket_);
 }
 
-Async<bool> Reservation::take_lease(uint64_t group) {
+Async<bool> Reservation::take_lease(uint64_t group, Duration patience) {
   const Future<bool> granted(station_.loop);
   ticket_ = station_.node.lease().claim(group, [granted] { granted.set(true); });
-  const auto held = co_await granted.get(Clock::now() + Lease::kPatience);
+  const auto held = co_await granted.get(Clock::now() + patience);
   co_return held.has_value();
 }
 
 Async<std::optional<Problem>> Reservation::admit(PortId port, Purpose purpose, TransferPlan plan,
                                                  bool force) {
   if (!co_await station_.hardware.sample(port, false)) co_return Problem{Reason::traffic_unknown};
+  if (const auto* local = station_.node.port(port); local != nullptr && plan.memory == Memory::cuda) {
+    if (auto obstacle = station_.node.gpu_obstacle(*local, purpose == Purpose::check, Clock::now()))
+      co_return obstacle;
+  }
   auto refusal = station_.node.admit(port, purpose, plan.deadline, Clock::now(), force);
   if (!refusal) admitted_ = Admitted{port, purpose, plan, Clock::now(), station_.node.port(port)->counters};
   co_return refusal;

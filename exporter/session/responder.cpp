@@ -22,7 +22,7 @@ class Responder {
   Async<> run() {
     std::exception_ptr failure;
     try {
-      while (auto message = co_await channel_.receive(kCallerPatience)) {
+      while (auto message = co_await channel_.receive(kCallerPatience + 2 * extra_)) {
         auto handling = std::visit([this](auto& body) { return handle(std::move(body)); }, *message);
         co_await std::move(handling);
       }
@@ -39,8 +39,10 @@ class Responder {
 
   Async<> handle(Reserve reserve) {
     if (reservation_) out_of_turn();
+    extra_ = extra_patience(reserve.memory);
     Reserved answer;
-    answer.granted = co_await reservation_.emplace(station_).take_lease(reserve.group);
+    answer.granted =
+        co_await reservation_.emplace(station_).take_lease(reserve.group, Lease::kPatience + extra_);
     if (!answer.granted) reservation_.reset();
     const Message message = answer;
     co_await channel_.send(message);
@@ -122,6 +124,7 @@ class Responder {
   Station& station_;
   Channel& channel_;
   std::string caller_;
+  Duration extra_{};
   std::optional<Reservation> reservation_;
   EndpointSet set_;
 };

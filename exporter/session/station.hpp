@@ -51,6 +51,6 @@ class Station {
 };
 
 // How long a task can take at the most, all its time limits together.
-constexpr Duration kTaskPatience = 30s;
+constexpr Duration kTaskPatience = 1min;
 
 }  // namespace fabricprobe

@@ -243,6 +243,7 @@ void Ledger::conclude() {
     }
     for (auto& fault : member.diagnosis.ports().faults()) {
       const auto port = std::ranges::find(member.ports, fault.port, &PortView::id);
+      if (port != member.ports.end()) name_gpu_part(fault, port->gpu_slot_is_slow);
       if (port == member.ports.end() || !port->condition)
         findings_.suspects.push_back({host, std::move(fault)});
     }

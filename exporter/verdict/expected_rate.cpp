@@ -25,14 +25,6 @@ int header_bytes(const Port& port, const std::optional<Gid>& gid) {
 
 }  // namespace
 
-Rate pcie_rate(const PcieLink& link) {
-  // Packets of 256 bytes with their framing, and 4 bytes each of flow control.
-  double efficiency = 128.0 / 130 * 256 / (256 + 26 + 4);
-  if (link.gigatransfers < 8) efficiency = 0.8 * 256 / (256 + 24 + 4);
-  if (link.gigatransfers >= 64) efficiency = 236.0 / 256 * 256 / (256 + 16);  // flits
-  return Rate::gigabits(link.gigatransfers * link.lanes * efficiency);
-}
-
 Capacity capacity_of(const Port& port, const std::optional<Gid>& gid, Rate line_rate, int mtu) {
   return {.data_rate = line_rate * coding_efficiency(port, line_rate),
           .line_rate = line_rate,

@@ -11,7 +11,4 @@ Capacity capacity_of(const Port& port, const std::optional<Gid>& gid, Rate line_
 // The payload rate that a link between two such ports should give.
 Rate expected_rate(const Capacity& a, const Capacity& b);
 
-// The payload rate of a PCIe link, in one direction.
-Rate pcie_rate(const PcieLink& link);
-
 }  // namespace fabricprobe

@@ -73,13 +73,15 @@ void Leg::prepare(const Task& task, const MeetingRules& rules, const EnumMap<Rol
   if (!task.transfer) return;
 
   for (const auto role : {Role::responder, Role::initiator}) {
-    if (ports[role]->occupied && !tuning.force) obstacle_ = {*ports[role]->occupied, role};
-    if (!ports[role]->capacity) obstacle_ = {Reason::rate_unknown, role};
+    if (ports[role]->occupied && !tuning.force) obstacle_ = {{*ports[role]->occupied}, role};
+    if (!ports[role]->capacity) obstacle_ = {{Reason::rate_unknown}, role};
+    if (task.transfer->memory == Memory::cuda && ports[role]->gpu_obstacle)
+      obstacle_ = {*ports[role]->gpu_obstacle, role};
   }
   if (!obstacle_) return plan(task, rules, ports);
   // The others have no use for the light probe alone.
   if (task.purpose != Purpose::scheduled && task.purpose != Purpose::check)
-    stop({obstacle_->first}, obstacle_->second);
+    stop(obstacle_->first, obstacle_->second);
 }
 
 void Leg::plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports) {
@@ -126,7 +128,7 @@ void Leg::light_done(const Measurement& measured) {
                                               to_string(*latency_limit_))});
   }
   result_.reached = true;
-  if (obstacle_) return stop({obstacle_->first}, obstacle_->second);
+  if (obstacle_) return stop(obstacle_->first, obstacle_->second);
   finished_ = !plan_;
   spec_.transfer = plan_;
   const auto labels = labels_from(result_.flow_label, transfer_flows_);
@@ -193,7 +195,15 @@ std::vector<Leg> plan_meeting(const Task& task, const MeetingRules& rules, const
         port.link_layer != peer_port->link_layer) {
       peer_port = nullptr;
     }
-    legs.emplace_back(task, rules, initiator, port, responder, peer_port);
+    // Each end needs about a second to start its GPU, so the tournament takes one rail's GPUs at a time.
+    if (task.transfer && task.transfer->memory != Memory::host && task.purpose == Purpose::scheduled &&
+        i != task.flow_label % match.size()) {
+      auto light_only = task;
+      light_only.transfer.reset();
+      legs.emplace_back(light_only, rules, initiator, port, responder, peer_port);
+    } else {
+      legs.emplace_back(task, rules, initiator, port, responder, peer_port);
+    }
   }
   return legs;
 }

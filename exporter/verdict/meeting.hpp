@@ -51,7 +51,7 @@ class Leg {
   std::optional<TransferPlan> plan_;
   size_t transfer_flows_ = 1;
   size_t transfer_queue_pairs_ = 1;
-  std::optional<std::pair<Reason, Role>> obstacle_;  // to the timed transfer
+  std::optional<std::pair<Problem, Role>> obstacle_;  // to the timed transfer
   Rate pass_mark_;
   std::optional<Duration> latency_limit_;
   bool jobs_excuse_ = true;

@@ -48,10 +48,12 @@ struct PortHealth {
 
   Standing standing(Aspect aspect) const { return standings[aspect.index()]; }
   // Whether a known fault of the port accounts for a failure in `aspect`. Heavy loss can break light probes
-  // too, and a port that cannot be reached has no speed.
+  // too, a port that cannot be reached has no speed, and a bad cable slows every memory.
   bool explains(Aspect aspect) const {
     if (!aspect.timed()) return std::ranges::find(standings, Standing::faulted) != standings.end();
-    return standing(aspect) == Standing::faulted || standing(Aspect::reach()) == Standing::faulted;
+    return standing(aspect) == Standing::faulted ||
+           standing(Aspect::speed(Memory::host, aspect.direction())) == Standing::faulted ||
+           standing(Aspect::reach()) == Standing::faulted;
   }
 };
 
@@ -83,9 +85,11 @@ struct PortView {
   std::optional<int> mtu;
 
   std::optional<Capacity> capacity;
-  std::optional<Problem> unusable;   // for any probe
-  std::optional<Reason> occupied;    // for timed transfers
-  std::optional<Problem> condition;  // a fault that shows without any probe, and makes probes fail
+  std::optional<Problem> unusable;      // for any probe
+  std::optional<Reason> occupied;       // for timed transfers
+  std::optional<Problem> condition;     // a fault that shows without any probe, and makes probes fail
+  std::optional<Problem> gpu_obstacle;  // to transfers in GPU memory
+  bool gpu_slot_is_slow = false;
   PortHealth health;
 };
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "exporter/config/config.hpp"
+#include "exporter/web/access.hpp"
 
 namespace asio {
 class io_context;
@@ -24,9 +24,24 @@ struct HttpResponse {
   std::string body;
 };
 
-// A read-only web server on the caller's loop. It serves for as long as the handle is kept.
 using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
-Result<std::shared_ptr<void>> serve_http(asio::io_context& loop, const ListenAddress& address,
-                                         HttpHandler handler);
+
+// A read-only web server on the caller's loop. Paths under /-/ are for health probes, and need no password.
+class HttpServer {
+ public:
+  HttpServer(asio::io_context& loop, HttpHandler handler);
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  ~HttpServer();
+
+  Result<void> listen(const ListenAddress& address);
+  // Users apply from the next request on, and TLS from the next connection.
+  void set_access(WebAccess access);
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace fabricprobe

@@ -1,6 +1,6 @@
 #include "exporter/wire/messages.hpp"
 
-#include "exporter/wire/json_types.hpp"
+#include "exporter/wire/probe_json.hpp"
 
 namespace fabricprobe {
 
@@ -13,7 +13,9 @@ inline void validate(const Capacity& capacity) {
 }
 inline void validate(const PortView& port) {
   require(port.bond_members >= 1 && port.bond_members <= 64 && port.pkeys.size() <= 128, "port");
-  require(!port.occupied || is_skip(*port.occupied), "reason");
+  require(is_skip(port.occupied.value_or(Reason::busy)) &&
+              (!port.gpu_obstacle || is_skip(port.gpu_obstacle->reason)),
+          "reason");
 }
 inline void validate(const NodeView& node) { require(node.ports.size() <= kMaxPorts, "ports"); }
 inline void validate(const Hello& hello) { require(hello.addresses.size() <= kMaxPorts, "addresses"); }
@@ -41,28 +43,12 @@ inline void validate(const ProbeResult& result) {
           "result");
 }
 
-// The 16 bytes as text: shorter, and easier on the eye of whoever debugs a fabric.
-inline void to_json(Json& json, const Gid& gid) { json = {gid.type, to_string(gid.address)}; }
-inline void from_json(const Json& json, Gid& gid) {
-  const auto address = parse_address(json.at(1).get<std::string>());
-  require(address.has_value(), "GID");
-  gid = {.address = *address, .type = json.at(0).get<GidType>()};
-}
-
-FABRICPROBE_JSON(Problem, reason, detail)
 FABRICPROBE_JSON(PortHealth, standings, recent_failures)
 FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie)
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
-                 model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition)
+                 model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
+                 gpu_obstacle, gpu_slot_is_slow)
 FABRICPROBE_JSON(NodeView, name, label, paused, ports)
-FABRICPROBE_JSON(Path, flow_labels, traffic_class, service_level, pkey)
-FABRICPROBE_JSON(TransferPlan, operation, memory, message_bytes, warm_up_messages, messages, queue_depth,
-                 expected_time, deadline, ack_timeout, seed)
-FABRICPROBE_JSON(ProbeSpec, path, transfer, connection, numa_node)
-FABRICPROBE_JSON(PortAddress, link_layer, gid, lid, mtu, grh_required, reads_initiated, reads_served)
-FABRICPROBE_JSON(QueuePairAddress, number, first_psn)
-FABRICPROBE_JSON(Rendezvous, ip, port, token)
-FABRICPROBE_JSON(EndpointAddress, port, queue_pairs, buffer, rkey, rendezvous)
 FABRICPROBE_JSON(Aftermath, problem, job_started, congested)
 FABRICPROBE_JSON(ProbeEnd, node, port, health)
 FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,
@@ -82,7 +68,7 @@ inline void from_json(const Json& json, Attempt<EndpointAddress>& attempt) {
 }
 
 FABRICPROBE_JSON(Hello, to, node, time, members_digest, addresses, control_port)
-FABRICPROBE_JSON(Reserve, group)
+FABRICPROBE_JSON(Reserve, group, memory)
 FABRICPROBE_JSON(Reserved, granted)
 FABRICPROBE_JSON(Offer, port, spec, address)
 FABRICPROBE_JSON(Open, purpose, offers, force)

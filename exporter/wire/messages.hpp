@@ -35,6 +35,7 @@ struct Hello {
 
 struct Reserve {
   uint64_t group = 0;
+  Memory memory = Memory::host;
 };
 struct Reserved {
   bool granted = false;

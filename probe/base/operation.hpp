@@ -9,8 +9,8 @@ namespace fabricprobe {
 enum class Operation : uint8_t { write, read, send };
 constexpr auto names_of(Operation) { return names("write", "read", "send"); }
 
-enum class Memory : uint8_t { host };
-constexpr auto names_of(Memory) { return names("host"); }
+enum class Memory : uint8_t { host, cuda };
+constexpr auto names_of(Memory) { return names("host", "cuda"); }
 
 // How queue pairs find each other: with addresses from the control channel, or through the connection
 // manager.

@@ -22,6 +22,8 @@ enum class Reason : uint8_t {
   port_missing,
   // Only ports have these.
   intermittent,
+  gpu_path,
+  gpu_slot,
   flapping,
   low_rate,
   low_mtu,
@@ -46,17 +48,23 @@ enum class Reason : uint8_t {
   address_mismatch,
   rate_unknown,
   traffic_unknown,
+  gpu_unsupported,
+  gpu_busy,
+  gpu_driver,
 };
 constexpr auto names_of(Reason) {
   return names("slow", "timeout", "unreachable", "mtu", "corrupt", "transfer_error", "latency", "port_down",
-               "port_missing", "intermittent", "flapping", "low_rate", "low_mtu", "pcie", "link_errors",
-               "busy", "starting", "budget", "paused", "lease", "host_stall", "congestion", "peer_away",
-               "key_mismatch", "version_mismatch", "local_setup", "peer_setup", "not_active", "unsupported",
-               "rail_unmatched", "address_mismatch", "rate_unknown", "traffic_unknown");
+               "port_missing", "intermittent", "gpu_path", "gpu_slot", "flapping", "low_rate", "low_mtu",
+               "pcie", "link_errors", "busy", "starting", "budget", "paused", "lease", "host_stall",
+               "congestion", "peer_away", "key_mismatch", "version_mismatch", "local_setup", "peer_setup",
+               "not_active", "unsupported", "rail_unmatched", "address_mismatch", "rate_unknown",
+               "traffic_unknown", "gpu_unsupported", "gpu_busy", "gpu_driver");
 }
 
 constexpr bool is_probe_failure(Reason reason) { return reason < Reason::intermittent; }
 constexpr bool is_skip(Reason reason) { return reason >= Reason::busy; }
+
+constexpr bool is_gpu_skip(Reason reason) { return reason >= Reason::gpu_unsupported; }
 
 // Why a probe, or one step of it, did not pass.
 struct Problem {

@@ -47,6 +47,15 @@ inline std::string to_string(const PcieLink& link) {
   return fmt::format("{} GT/s x{}", link.gigatransfers, link.lanes);
 }
 
+// The payload rate, in one direction.
+constexpr Rate pcie_rate(const PcieLink& link) {
+  // Packets of 256 bytes with their framing, and 4 bytes each of flow control.
+  double efficiency = 128.0 / 130 * 256 / (256 + 26 + 4);
+  if (link.gigatransfers < 8) efficiency = 0.8 * 256 / (256 + 24 + 4);
+  if (link.gigatransfers >= 64) efficiency = 236.0 / 256 * 256 / (256 + 16);  // flits
+  return Rate::gigabits(link.gigatransfers * link.lanes * efficiency);
+}
+
 // What changes from moment to moment, and is cheap enough to poll.
 struct PortStatus {
   std::optional<PortState> state;

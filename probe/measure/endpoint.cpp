@@ -26,7 +26,8 @@ class VerbsEndpoint final : public Endpoint {
   Attempt<void> open(const EndpointOptions& options) {
     return device_->address(options.gid)
         .map([this](const PortAddress& port) { address_.port = port; })
-        .and_then([this] { return choose_buffer(); })
+        .and_then([&] { return choose_buffer(options); })
+        .map([this](std::shared_ptr<Buffer> buffer) { buffer_ = std::move(buffer); })
         .and_then([this] { return Queues::create(device_, queue_sizes()); })
         .and_then([&](std::unique_ptr<Queues> queues) {
           queues_ = std::move(queues);
@@ -99,14 +100,13 @@ class VerbsEndpoint final : public Endpoint {
     return takes_sends() ? receiver_.emplace(*queues_, *buffer_, *plan()).top_up() : Attempt<void>();
   }
 
-  Attempt<void> choose_buffer() {
-    buffer_ = device_->buffer();
-    if (!plan() || (plan()->message_bytes <= buffer_->half_bytes() && !spec_.numa_node)) return {};
-    auto options = device_->options();
-    if (spec_.numa_node) options.numa_node = spec_.numa_node;
-    return make_host_buffer(device_->domain(), device_->port(),
-                            std::max<size_t>(plan()->message_bytes, Device::kHalfBytes), options)
-        .map([this](std::shared_ptr<Buffer> buffer) { buffer_ = std::move(buffer); });
+  Attempt<std::shared_ptr<Buffer>> choose_buffer(const EndpointOptions& options) {
+    const auto half = std::max<size_t>(plan() ? plan()->message_bytes : 0, Device::kHalfBytes);
+    if (plan() && plan()->memory != Memory::host) return options.make_buffer(*device_, half);
+    if (half == Device::kHalfBytes && !spec_.numa_node) return device_->buffer();
+    auto placement = device_->options();
+    if (spec_.numa_node) placement.numa_node = spec_.numa_node;
+    return make_host_buffer(device_->domain(), device_->port(), half, placement);
   }
 
   QueueSizes queue_sizes() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "probe/measure/measurement.hpp"
@@ -7,6 +8,7 @@
 
 namespace fabricprobe {
 
+class Buffer;
 class Device;
 
 enum class Role : uint8_t { initiator, responder };
@@ -37,6 +39,8 @@ struct EndpointOptions {
   ProbeSpec spec;
   GidRule gid;
   std::optional<Address> ip;  // of the port, for rdma_cm
+  // For a transfer in other memory than the host's.
+  std::function<Attempt<std::shared_ptr<Buffer>>(Device&, size_t half_bytes)> make_buffer;
 };
 
 Attempt<std::shared_ptr<Endpoint>> open_endpoint(const std::shared_ptr<Device>& device,

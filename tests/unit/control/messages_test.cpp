@@ -96,7 +96,8 @@ TEST(Messages, SmallOnesSurvive) {
   EXPECT_TRUE(round_trip(Reserved{true}).granted);
   EXPECT_EQ(round_trip(Finish{.complete = true, .wire_time = 21ms}).wire_time, 21ms);
   EXPECT_TRUE(round_trip(Finished{{.congested = true}}).aftermath.congested);
-  EXPECT_EQ(round_trip(Measure{{.responder_port = PortId{"a", 2}}}).task.responder_port, (PortId{"a", 2}));
+  const Task task{.responder_port = PortId{"a", 2}};
+  EXPECT_EQ(round_trip(Measure{.tasks = {task}}).tasks.at(0).responder_port, task.responder_port);
 }
 
 TEST(Messages, EveryKindOfVerdictIsAcceptedByThePeer) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "probe/base/text.hpp"
 #include "tests/support/printing.hpp"
 #include "tests/support/test_node.hpp"
 
@@ -173,7 +174,7 @@ TEST_F(NodePorts, IwarpAndEfaAreWatchedButNotProbed) {
     self.ports[0].port.transport = transport;
     EXPECT_THAT(self.scan().faults(), IsEmpty());
     EXPECT_EQ(reason_of(first().unusable), "unsupported");
-    EXPECT_THAT(first().unusable->detail, testing::HasSubstr(std::string(name_of(transport))));
+    EXPECT_THAT(lower(first().unusable->detail), testing::HasSubstr(std::string(name_of(transport))));
   }
 }
 

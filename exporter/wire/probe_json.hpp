@@ -1,0 +1,27 @@
+#pragma once
+
+#include "exporter/wire/json_types.hpp"
+
+// What the two ends of a probe are set up from.
+
+namespace fabricprobe {
+
+// The 16 bytes as text: shorter, and easier on the eye of whoever debugs a fabric.
+inline void to_json(Json& json, const Gid& gid) { json = {gid.type, to_string(gid.address)}; }
+inline void from_json(const Json& json, Gid& gid) {
+  const auto address = parse_address(json.at(1).get<std::string>());
+  require(address.has_value(), "GID");
+  gid = {.address = *address, .type = json.at(0).get<GidType>()};
+}
+
+FABRICPROBE_JSON(Problem, reason, detail)
+FABRICPROBE_JSON(Path, flow_labels, traffic_class, service_level, pkey)
+FABRICPROBE_JSON(TransferPlan, operation, memory, message_bytes, warm_up_messages, messages, queue_depth,
+                 expected_time, deadline, ack_timeout, seed)
+FABRICPROBE_JSON(ProbeSpec, path, transfer, connection, numa_node)
+FABRICPROBE_JSON(PortAddress, link_layer, gid, lid, mtu, grh_required, reads_initiated, reads_served)
+FABRICPROBE_JSON(QueuePairAddress, number, first_psn)
+FABRICPROBE_JSON(Rendezvous, ip, port, token)
+FABRICPROBE_JSON(EndpointAddress, port, queue_pairs, buffer, rkey, rendezvous)
+
+}  // namespace fabricprobe
