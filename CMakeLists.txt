@@ -19,6 +19,7 @@ include(cmake/modules.cmake)
 
 add_subdirectory(probe)
 add_subdirectory(exporter)
+add_subdirectory(packaging)
 if(FABRICPROBE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,16 @@
+{{- $web := dict "listen" (printf ":%v" .Values.web.port) }}
+{{- if .Values.web.tlsSecret }}
+{{- $_ := set $web "tls" (dict "cert_file" "tls.crt" "key_file" "tls.key") }}
+{{- end }}
+{{- if .Values.web.basicAuthSecret }}
+{{- $_ := set $web "basic_auth_file" "users" }}
+{{- end }}
+{{- $peers := printf "%s.%s.svc" (include "fabricprobe.name" .) .Release.Namespace }}
+{{- $fixed := dict "peers_dns" $peers "key_file" "key" "web" $web "control" (dict "port" .Values.controlPort) -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "fabricprobe.metadata" . | nindent 2 }}
+data:
+  config.yaml: |
+    {{- mergeOverwrite (deepCopy .Values.config) $fixed | toYaml | nindent 4 }}

@@ -1,0 +1,51 @@
+#!/usr/bin/env bats
+# The Helm chart, as far as it can be checked without a cluster.
+
+# shellcheck source=tests/packaging/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+CHART=$SOURCE/packaging/helm/fabricprobe
+EXTRAS=podMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true
+
+setup_file() {
+  command -v helm || skip 'helm is not on PATH, and Debian has no package of it'
+  export KUBECONFIG=/dev/null
+}
+
+# render TEMPLATE [FLAG...]
+render() { helm template probe "$CHART" --namespace rdma --show-only "templates/$1.yaml" "${@:2}" 2>/dev/null; }
+
+@test "it passes lint in each of its forms, and has the program's version" {
+  helm lint --strict "$CHART"
+  helm lint --strict "$CHART" --set "$EXTRAS,podMonitor.labels.release=x,prometheusRule.labels.release=x"
+  helm lint --strict "$CHART" --set rdma.privileged=true,hostNetwork=false,stateHostPath=/state \
+    --set existingSecret=key,web.tlsSecret=tls,web.basicAuthSecret=users
+  grep -x "appVersion: $("$BUILD/fabricprobe" --version | cut -d' ' -f2)" "$CHART/Chart.yaml"
+}
+
+@test "the exporter accepts the chart's configuration and key" {
+  render configmap --set config.ports.expected_count=8,config.control.interfaces=eth |
+    sed '1,/config.yaml: |/d' >config.yaml
+  render secret | sed -n 's/^  key: "\(.*\)"/\1/p' | base64 --decode >key
+  chmod 440 key
+  run -0 "$BUILD/fabricprobe" serve --check-config --config config.yaml
+  [[ $output == *'each address of probe-fabricprobe.rdma.svc'* ]]
+  grep 'interfaces: eth' config.yaml
+  render service | grep 'publishNotReadyAddresses: true'
+}
+
+@test "by default the pod has no privilege, token or host folder" {
+  run -0 render daemonset
+  [[ $output == *'"add":["IPC_LOCK"],"drop":["ALL"]'* && $output == *'"rdma/rdma_shared_device_a":1'* ]]
+  [[ $output == *'automountServiceAccountToken: false'* && $output != *privileged* && $output != *hostPath* ]]
+  render daemonset --set web.tlsSecret=tls | grep 'scheme: HTTPS'
+}
+
+@test "a packaged chart carries the rules and dashboards of dashboards/" {
+  helm package "$CHART"
+  CHART=$(echo "$PWD"/fabricprobe-*.tgz)
+  diff --ignore-blank-lines --ignore-trailing-space "$SOURCE/dashboards/prometheus/rules.yml" \
+    <(render prometheusrule --set "$EXTRAS" | sed '1,/^spec:/d; s/^  //')
+  diff <(jq .title "$SOURCE"/dashboards/grafana/dashboards/*.json) \
+    <(render dashboards --set "$EXTRAS" | sed -n '/\.json: |$/,/^---/{/^    /p}' | jq .title)
+}
