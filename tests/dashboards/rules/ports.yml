@@ -1,0 +1,95 @@
+# Faults of a port or a host. Samples are a minute apart.
+rule_files: [../../../dashboards/prometheus/rules.yml]
+group_eval_order: [fabricprobe.thresholds, fabricprobe]
+tests:
+  - name: a slow port is named with its rates, outlasts a lost scrape, and resolves
+    input_series:
+      - &a {series: 'fabricprobe_node_info{job="j",instance="a:1",node="a"}', values: 1x20}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="d",port="1",rail="0",reason="slow",direction="receive"}', values: 1 1 1 stale 1 1 stale}
+      - {series: 'fabricprobe_port_fault_measured_bytes_per_second{job="j",instance="a:1",device="d",port="1",rail="0",reason="slow",direction="receive"}', values: 24e9 24e9 24e9 stale}
+      - {series: 'fabricprobe_port_fault_expected_bytes_per_second{job="j",instance="a:1",device="d",port="1",rail="0",reason="slow",direction="receive"}', values: 49e9 49e9 49e9 stale}
+    alert_rule_test:
+      - {alertname: FabricprobePortFault, eval_time: 0m, exp_alerts: []}
+      - alertname: FabricprobePortFault
+        eval_time: 1m
+        exp_alerts: &slow
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: slow, direction: receive}
+            exp_annotations:
+              summary: "a d:1 (rail 0): slow on receive, 192Gb/s of 392Gb/s"
+              runbook: docs/runbook.md#fabricprobeportfault
+      - {alertname: FabricprobePortFault, eval_time: 3m, exp_alerts: *slow}
+      - {alertname: FabricprobePortFault, eval_time: 9m, exp_alerts: []}
+      - {alertname: FabricprobePortDown, eval_time: 2m, exp_alerts: []}
+      - {alertname: FabricprobePortFlapping, eval_time: 2m, exp_alerts: []}
+      - {alertname: FabricprobeGpuPath, eval_time: 2m, exp_alerts: []}
+      - {alertname: FabricprobeHostSlow, eval_time: 2m, exp_alerts: []}
+
+  - name: a fault without a rate, on a target with labels of its own
+    input_series:
+      - {series: 'fabricprobe_node_info{job="j",instance="a:1",pod="p",node="a"}', values: 1x5}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",pod="p",device="d",port="1",rail="0",reason="mtu",direction="both"}', values: 1x5}
+    alert_rule_test:
+      - alertname: FabricprobePortFault
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: mtu, direction: both}
+            exp_annotations:
+              summary: "a d:1 (rail 0): mtu in both directions"
+              runbook: docs/runbook.md#fabricprobeportfault
+
+  - name: down, missing, flapping and GPU faults each have their own alert
+    input_series:
+      - *a
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="d",port="1",rail="0",reason="port_down",direction="both"}', values: 1x5}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="e",port="1",rail="1",reason="port_missing",direction="both"}', values: 1x5}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",reason="port_missing",direction="both"}', values: 1x5}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="f",port="1",rail="2",reason="flapping",direction="both"}', values: 1x5}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="g",port="1",rail="3",reason="gpu_path",direction="transmit"}', values: 1x5}
+      - {series: 'fabricprobe_port_fault_measured_bytes_per_second{job="j",instance="a:1",device="g",port="1",rail="3",reason="gpu_path",direction="transmit"}', values: 10e9x5}
+      - {series: 'fabricprobe_port_fault_expected_bytes_per_second{job="j",instance="a:1",device="g",port="1",rail="3",reason="gpu_path",direction="transmit"}', values: 49e9x5}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="h",port="1",rail="4",reason="gpu_slot",direction="both"}', values: 1x5}
+    alert_rule_test:
+      - {alertname: FabricprobePortFault, eval_time: 2m, exp_alerts: []}
+      - alertname: FabricprobePortDown
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: port_down, direction: both}
+            exp_annotations: {summary: "a d:1 (rail 0) is down", runbook: "docs/runbook.md#fabricprobeportdown"}
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: e, port: 1, rail: 1, reason: port_missing, direction: both}
+            exp_annotations: {summary: "a e:1 (rail 1) is missing", runbook: "docs/runbook.md#fabricprobeportdown"}
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, reason: port_missing, direction: both}
+            exp_annotations: {summary: a has fewer active ports than expected, runbook: "docs/runbook.md#fabricprobeportdown"}
+      - alertname: FabricprobePortFlapping
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: f, port: 1, rail: 2, reason: flapping, direction: both}
+            exp_annotations: {summary: "a f:1 (rail 2) keeps going down", runbook: "docs/runbook.md#fabricprobeportflapping"}
+      - alertname: FabricprobeGpuPath
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: g, port: 1, rail: 3, reason: gpu_path, direction: transmit}
+            exp_annotations: {summary: "a g:1 (rail 3): gpu_path on transmit, 80Gb/s of 392Gb/s", runbook: "docs/runbook.md#fabricprobegpupath"}
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: h, port: 1, rail: 4, reason: gpu_slot, direction: both}
+            exp_annotations: {summary: "a h:1 (rail 4): gpu_slot in both directions", runbook: "docs/runbook.md#fabricprobegpupath"}
+
+  - name: a port that was never cabled, and one that is down for a moment
+    input_series:
+      - *a
+      - {series: 'fabricprobe_port_up{job="j",instance="a:1",device="d",port="1",rail="0"}', values: 0x5}
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="e",port="1",rail="1",reason="port_down",direction="both"}', values: _ 1 stale}
+    alert_rule_test:
+      - {alertname: FabricprobePortDown, eval_time: 2m, exp_alerts: []}
+
+  - name: a slow host
+    input_series:
+      - *a
+      - {series: 'fabricprobe_host_fault{job="j",instance="a:1",reason="slow",direction="transmit"}', values: 1x5}
+      - {series: 'fabricprobe_port_bandwidth_ratio{job="j",instance="a:1",device="d",port="1",rail="0",direction="transmit"}', values: 0.6x5}
+    alert_rule_test:
+      - alertname: FabricprobeHostSlow
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, reason: slow, direction: transmit}
+            exp_annotations:
+              summary: "a: every rail is slow on transmit, down to 60% of the expected rate"
+              runbook: docs/runbook.md#fabricprobehostslow
