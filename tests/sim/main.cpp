@@ -42,6 +42,8 @@ bool set_flag(Run& run, std::string_view flag, std::string_view value) {
     run.model.topology = value == "on";
   } else if (flag == "--length" && length && *length > 0s) {
     run.length = *length;
+  } else if (flag == "--bursts" && length && *length > 0s) {
+    run.model.between_bursts = *length;
   } else {
     return false;
   }
@@ -49,11 +51,12 @@ bool set_flag(Run& run, std::string_view flag, std::string_view value) {
 }
 
 int usage() {
-  fmt::print(
-      stderr,
-      "usage: fleet_sim SCENARIO [--nodes 64] [--seed 1] [--topology on|off] [--length 10m] [--spare 0]\n"
-      "Exits 1 if a figure misses its target. It takes at least {} nodes.\n\n",
-      kFewestNodes);
+  fmt::print(stderr,
+             "usage: fleet_sim SCENARIO [--nodes 64] [--seed 1] [--topology on|off] [--length 10m]\n"
+             "                 [--bursts 1h] [--spare 0]\n"
+             "--bursts is the mean time between a host's bursts of stalls. --spare ports may be named late.\n"
+             "Exits 1 if a figure misses its target. It takes at least {} nodes.\n\n",
+             kFewestNodes);
   for (const auto& scenario : kScenarios) fmt::print(stderr, "  {:<20}{}\n", scenario.name, scenario.summary);
   return 2;
 }
