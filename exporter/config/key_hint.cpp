@@ -40,6 +40,8 @@ KeyCandidate compare_with_known(std::string_view written, std::string_view known
   const auto key = known.substr(dot + 1);  // npos + 1 is the start
   // The full name counts too, for those who write "probe.duration" as one key.
   auto distance = std::min(edit_distance(written, key), edit_distance(written, known));
+  // "mtu" is as few edits from "gpu" as a typo is, but has little of it left.
+  if (2 * distance > key.size()) distance += kTypoDistance;
   // "rate" is far from "expected_rate" by edits, but is what was meant.
   if (written.size() >= 3 && key.find(written) != std::string_view::npos) {
     distance = std::min(distance, kTypoDistance + 1);

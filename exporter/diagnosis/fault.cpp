@@ -68,6 +68,8 @@ std::string describe(const Fault& fault) {
 
 std::string_view next_step(const Fault& fault) {
   if (fault.of_host()) return "check the host's load, CPU frequency, memory and IOMMU settings";
+  if (fault.loopback && fault.port == fault.peer_port && fault.reason != Reason::port_down)
+    return "no cable takes part; check the NIC, its PCIe slot and the host";
   if (fault.blame == Blame::local) return next_step_for_port(fault.reason);
   if (fault.blame == Blame::peer) return "see the peer's port fault";
   if (fault.reason == Reason::mtu) return "check the MTU of the switches on this rail";

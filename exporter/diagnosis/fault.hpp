@@ -34,6 +34,7 @@ struct Fault {
   std::optional<TransferKind> transfer;  // that shows it
   std::string peer;                      // for a link
   PortId peer_port;
+  bool loopback = false;  // the peer is the node itself
   Time since;
   Evidence evidence;
 

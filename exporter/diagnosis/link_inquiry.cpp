@@ -42,7 +42,7 @@ LinkInquiry::Next LinkInquiry::next(InquiryContext& context, Standing own_port) 
   }
   if (strikes_ >= kStrikesToConfirm && !(own_port_.cleared && peer_port_.cleared)) {
     task.transfer.reset();
-    delay_ = kAskInterval;
+    delay_ = std::min(kAskInterval, 2 * context.slot);
     return step(Trial::ask, std::move(task), context);
   }
   if (strikes_ < kStrikesToBlame) return step(Trial::repeat, std::move(task), context);

@@ -139,8 +139,9 @@ void Node::sample_counters(const PortId& id, const Counters& counters, Time now)
 
 std::vector<Task> Node::due(Time now, WallTime wall) {
   refresh_occupancy(now);
+  if (now < schedule_held_until_) return {};
   auto tasks = diagnosis_.due(now, last_task_id_);
-  if (auto task = now < schedule_held_until_ ? std::nullopt : scheduler_.due(wall, idle_ports_)) {
+  if (auto task = scheduler_.due(wall, idle_ports_)) {
     task->id = ++last_task_id_;
     tasks.push_back(std::move(*task));
   }
@@ -155,9 +156,8 @@ void Node::task_done(const Task& task, std::span<const ProbeResult> results, Tim
 }
 
 Duration Node::time_to_next(Time now, WallTime wall) const {
-  return std::clamp(diagnosis_.next_due(), now,
-                    std::max(schedule_held_until_, now + scheduler_.time_to_next(wall))) -
-         now;
+  if (now < schedule_held_until_) return schedule_held_until_ - now;
+  return std::clamp(diagnosis_.next_due(), now, now + scheduler_.time_to_next(wall)) - now;
 }
 
 const NodeView& Node::view(Time now) {

@@ -35,7 +35,7 @@ class Node {
   void task_done(const Task& task, std::span<const ProbeResult> results, Time now);
   Duration time_to_next(Time now, WallTime wall) const;
 
-  // The tournament waits while a check is under way, which measures the same links.
+  // The tournament and all retests wait while a check is under way, which measures the same links.
   void hold_schedule(Time now) { schedule_held_until_ = now + 3s; }
 
   // In a meeting.

@@ -32,13 +32,13 @@ Section suspects_section(const Findings& findings) {
   return section;
 }
 
-Section unblamed_section(const Findings& findings, size_t limit) {
+// Of the failing links that are `wanted`, the worst.
+Section links_section(const Findings& findings, Section section, size_t limit, auto wanted) {
   std::vector<const Findings::Link*> links;
   for (const auto& link : findings.links) {
-    if (link.failed() && link.blame != Blame::local && link.blame != Blame::peer) links.push_back(&link);
+    if (link.failed() && wanted(link)) links.push_back(&link);
   }
-  Section section{.title = "Failing links with no port to blame",
-                  .left_out = links.size() - std::min(limit, links.size())};
+  section.left_out = links.size() - std::min(limit, links.size());
   keep_worst(links, limit);
   for (const auto* link : links) {
     const auto step = next_step(fault_of(findings, *link));
@@ -137,9 +137,14 @@ std::string summary_of(const Findings& findings) {
 }
 
 std::vector<Section> sections_of(const Findings& findings, size_t limit) {
-  std::vector sections{suspects_section(findings), unblamed_section(findings, limit),
-                       capped(unreachable_section(findings), limit),
-                       capped(unmeasured_section(findings), limit)};
+  const auto is_loopback = [](const Findings::Link& link) { return link.host == link.peer; };
+  const auto is_unblamed = [](const Findings::Link& link) {
+    return link.blame != Blame::local && link.blame != Blame::peer;
+  };
+  std::vector sections{
+      suspects_section(findings), links_section(findings, {.title = "Failing loopbacks"}, limit, is_loopback),
+      links_section(findings, {.title = "Failing links with no port to blame"}, limit, is_unblamed),
+      capped(unreachable_section(findings), limit), capped(unmeasured_section(findings), limit)};
   std::erase_if(sections, [](const Section& section) { return section.entries.empty(); });
   return sections;
 }

@@ -82,6 +82,7 @@ Fault fault_of(const Findings& findings, const Findings::Link& link) {
           .transfer = link.transfer,
           .peer = peer,
           .peer_port = port_at(findings, {link.peer, link.peer_port}).id,
+          .loopback = link.host == link.peer,
           .evidence = {.measured = bandwidth_of(link),
                        .expected = expected_of(link),
                        .peers = {peer},

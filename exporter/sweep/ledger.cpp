@@ -103,9 +103,17 @@ void Ledger::observe(ProbeResult& result, size_t initiator, size_t responder, Ti
   }
 }
 
+uint32_t Ledger::detail_number(const std::string& detail) {
+  if (detail.empty()) return 0;
+  const auto [entry, is_new] = detail_numbers_.try_emplace(detail, findings_.details.size());
+  if (is_new) findings_.details.push_back(detail);
+  return entry->second;
+}
+
 void Ledger::note(size_t index, const ProbeResult& result) {
   auto& link = findings_.links[index];
-  const bool had_a_verdict = link.attempts > 0;
+  // One failure that could not be repeated is no verdict.
+  const bool had_a_verdict = link.passed() || (link.failed() && link.failed_attempts > 1);
   link.attempts += !result.skipped();
   link.failed_attempts += result.failed();
   if (result.latency) link.latency = static_cast<float>(to_seconds(*result.latency));
@@ -116,13 +124,7 @@ void Ledger::note(size_t index, const ProbeResult& result) {
   link.bandwidth = link.passed() && result.passed() ? std::min(link.bandwidth, bandwidth) : bandwidth;
   link.expected = static_cast<float>(result.expected.value_or(Rate()).bytes_per_second);
   link.reason = result.problem ? std::optional(result.problem->reason) : std::nullopt;
-  link.detail = 0;
-  if (result.problem && !result.problem->detail.empty()) {
-    const auto [entry, is_new] =
-        detail_numbers_.try_emplace(result.problem->detail, findings_.details.size());
-    if (is_new) findings_.details.push_back(entry->first);
-    link.detail = entry->second;
-  }
+  link.detail = result.problem ? detail_number(result.problem->detail) : 0;
   if (link.failed()) failing_.push_back(index);
 }
 
@@ -168,7 +170,8 @@ std::optional<Blame> Ledger::port_to_blame(const Findings::Link& link) const {
 }
 
 bool Ledger::worth_repeating(const Findings::Link& link) const {
-  return link.failed() ? !port_to_blame(link) : link.reason && is_transient(*link.reason);
+  if (link.failed()) return !port_to_blame(link) && !confirmed_fault(link);
+  return link.reason && is_transient(*link.reason);
 }
 
 bool Ledger::narrow(SweepStep& step) const {
@@ -194,8 +197,9 @@ bool Ledger::investigating() const {
   };
   if (any_member([](const Diagnosis& diagnosis) { return diagnosis.ports().inquiring(); })) return true;
   return any_member([](const Diagnosis& diagnosis) { return diagnosis.links().inquiring(); }) &&
-         std::ranges::any_of(failing_,
-                             [this](size_t index) { return worth_repeating(findings_.links[index]); });
+         std::ranges::any_of(failing_, [this](size_t index) {
+           return findings_.links[index].failed() && !port_to_blame(findings_.links[index]);
+         });
 }
 
 std::vector<Ledger::Retest> Ledger::due(Time now) {
@@ -216,20 +220,34 @@ void Ledger::retest_done(const Retest& retest, std::span<ProbeResult> results, T
   members_[retest.asker].diagnosis.task_done(retest.task, results, now);
 }
 
-Blame Ledger::fabric_blame(const Findings::Link& link) const {
-  // The two ends of a loopback are both this host's.
-  if (link.host == link.peer) return Blame::local;
+std::optional<Fault> Ledger::confirmed_fault(const Findings::Link& link) const {
+  if (link.peer_port == Findings::Link::kNoPort) return std::nullopt;
   const auto kinds = link.transfer ? std::span(&*link.transfer, 1) : std::span<const TransferKind>();
   const auto& peer = members_[by_host_.at(link.peer)].participant.view.name;
   for (const auto& row : members_[by_host_.at(link.host)].diagnosis.links().rows(peer, kinds)) {
-    if (row.link.port == findings_.hosts[link.host].ports[link.port].id && row.fault) return row.fault->blame;
+    if (row.link.port == findings_.hosts[link.host].ports[link.port].id &&
+        row.link.peer_port == findings_.hosts[link.peer].ports[link.peer_port].id)
+      return row.fault;
   }
-  return Blame::unknown;
+  return std::nullopt;
+}
+
+void Ledger::settle_blame(Findings::Link& link) {
+  // The two ends of a loopback are both this host's.
+  if (const auto blame = link.host == link.peer ? Blame::local : port_to_blame(link)) {
+    link.blame = *blame;
+  } else if (const auto fault = confirmed_fault(link)) {
+    link.blame = fault->blame;
+    if (link.blame != Blame::path) return;
+    const auto& detail = findings_.details[link.detail];
+    link.detail = detail_number(fmt::format("{}{}flow label {}", detail, detail.empty() ? "" : "; ",
+                                            fault->evidence.flow_labels.front()));
+  }
 }
 
 void Ledger::conclude() {
   for (auto& link : findings_.links) {
-    if (link.failed()) link.blame = port_to_blame(link).value_or(fabric_blame(link));
+    if (link.failed()) settle_blame(link);
   }
   for (const auto& member : members_) {
     const auto host = member.participant.host;

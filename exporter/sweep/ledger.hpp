@@ -54,9 +54,12 @@ class Ledger {
 
   void observe(ProbeResult& result, size_t initiator, size_t responder, Time now);
   void note(size_t index, const ProbeResult& result);
+  uint32_t detail_number(const std::string& detail);
   std::optional<Blame> port_to_blame(const Findings::Link& link) const;
-  Blame fabric_blame(const Findings::Link& link) const;
+  // Only if the link's own repeats have confirmed its failure.
+  std::optional<Fault> confirmed_fault(const Findings::Link& link) const;
   bool worth_repeating(const Findings::Link& link) const;
+  void settle_blame(Findings::Link& link);
 
   Findings& findings_;
   std::deque<Member> members_;

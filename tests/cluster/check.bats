@@ -68,6 +68,8 @@ links() { holds --arg joined "$1" '[.links[] | "\(.node)/\(.device)>\(.peer)/\(.
 }
 
 @test "transfers that are meant to overlap do" {
+  # Or the exporters would all be looking into the slow links.
+  fresh_start "$(config 'probe=quiet_period: 1s, operations: []')"
   lab rate-all 30mbit
   local slow=(--op write --expected-rate 30Mb/s --pass-ratio 0.7)
   check 0 n1 n2 --devices rxe0 --bidirectional "${slow[@]}"
@@ -77,18 +79,20 @@ links() { holds --arg joined "$1" '[.links[] | "\(.node)/\(.device)>\(.peer)/\(.
   lab split 0 30mbit n3 n4
   check 1 n1 n2 --against n3,n4 --quick --devices rxe0 --at-once "${slow[@]}"
   holds '.suspects == []'
-  lab rate-all 100mbit
-  lab repair
 }
 
-@test "rdma_cm connects too" {
+@test "rdma_cm connects too, for check and for the tournament" {
+  lab rate-all 100mbit
+  lab repair
   on_nodes '/run/lab/modprobe rdma_ucm' n1 n2
   check 0 n1 n2 --devices rxe0 --connection rdma_cm
   check 0 n1 n2 --devices rxe1 --connection rdma_cm --op send --qps 2
+  fresh_start "$(config 'peers=peers: n[1-2]' 'probe=quiet_period: 1s, connection: rdma_cm')" n1 n2
+  eventually "$PATIENCE" links_pass 4
 }
 
 @test "a port that a job uses goes unmeasured, unless forced; status does not fail it" {
-  reconfigure "$(config slot=5s 'probe=quiet_period: 1h')" n2
+  reconfigure "$(config 'peers=peers: n[1-2]' 'probe=quiet_period: 1h')" n2
   lab on n2 timeout "$PATIENCE" ib_write_bw -d rxe0 -F -n 100 >/dev/null 3>&- &
   eventually "$PATIENCE" lab on n3 ib_write_bw -d rxe0 -F -n 100 n2
   eventually "$PATIENCE" some 'n2 port_not_probed\{device="rxe0".*"busy"'

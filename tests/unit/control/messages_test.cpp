@@ -172,7 +172,7 @@ TEST(Messages, AbsurdValuesAreRefused) {
            framed("finish", R"({"wire_time":-1})"),
            framed("finish", R"({"wire_time":9223372036854775807})"),
            framed("opened", R"({"addresses":[{"port":{"gid":["roce_v2","nowhere"]}}]})"),
-           framed("measure", R"({"task":{"flow_label":16384}})"),
+           framed("measure", R"({"tasks":[{"flow_label":16384}]})"),
            framed("report", R"({"results":[{"reached":true,"transfer":{}}]})"),
            framed("report", R"({"results":[{"problem":{"reason":"flapping"}}]})"),
        }) {

@@ -18,6 +18,14 @@ TEST(Matrix, ReadPutsThePeerInTheSendersRow) {
   EXPECT_THAT(text, HasSubstr("gpu002 mlx5_0:1 -> gpu001 mlx5_0:1  read FAIL slow, 48 Gb/s of 96 Gb/s"));
 }
 
+TEST(Matrix, AFailingLoopbackIsListedAndBlamesNoCable) {
+  auto findings = made_up::healthy({.hosts = 2, .rails = 1});
+  findings.links.front().peer = 0;
+  made_up::fail(findings.links.front(), 0.5F, Blame::local);
+  EXPECT_THAT(shown(findings),
+              ContainsRegex("Failing loopbacks.*gpu001 mlx5_0:1 \\(loopback\\).*no cable takes part"));
+}
+
 TEST(Matrix, ShrinksToMarksAndThenToBlocks) {
   EXPECT_THAT(shown(made_up::troubled({.hosts = 40})), HasSubstr("\ngpu002  4   4 4 4"));
   const auto blocks = shown(made_up::troubled({.hosts = 256}));

@@ -1,0 +1,79 @@
+#include "tests/unit/sweep/sweep_fixture.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// The first step of a check of two hosts that loads both ports of a card.
+class WholeCard : public testing::Test {
+ protected:
+  WholeCard() {
+    for (const auto& host : plan_.participants()) {
+      auto& ports = findings_.hosts.emplace_back(Findings::Host{.name = host.view.name}).ports;
+      for (const auto& port : host.view.ports) ports.push_back({port.id});
+    }
+    ledger_.emplace(findings_, plan_.participants(), std::make_shared<Cluster>(Members({"n0", "n1"})), 1);
+    ledger_->enter(step_);
+  }
+
+  // Each port gives that share of what is expected of it, or is skipped for 0. Says which then pass.
+  std::vector<bool> measure(std::array<double, 2> shares) {
+    std::vector<std::vector<ProbeResult>> results;
+    for (const auto& trial : step_.trials) {
+      auto task = ledger_->task_for(trial);
+      task.tuning = Tuning{.ports_on_slot = trial.ports_on_slot};
+      const MeetingRules rules{
+          .duration = 20ms, .pass_ratio = 0.9, .path_for = [](const PortId&) { return Path(); }};
+      auto leg =
+          plan_meeting(task, rules, plan_.participants()[0].view, plan_.participants()[1].view).front();
+      leg.light_done({});
+      if (const double share = shares.at(results.size()); share > 0) {
+        leg.transfer_done(transfer_at(leg, share), {});
+      } else {
+        leg.stop({Reason::lease});
+      }
+      results.push_back({leg.result()});
+    }
+    ledger_->record(step_, results, 0.9, Time(1h));
+    return {findings_.links.at(0).passed(), findings_.links.at(1).passed()};
+  }
+
+  SweepPlan plan_ = plan_for(made_up_hosts(2), {.whole_cards = true});
+  SweepStep step_ = plan_.steps(0).front();
+  Findings findings_;
+  std::optional<Ledger> ledger_;
+};
+
+TEST_F(WholeCard, EachPortIsExpectedToGetHalfOfTheSlot) {
+  EXPECT_THAT(measure({1, 1}), testing::ElementsAre(true, true));
+  EXPECT_NEAR(findings_.links[0].expected, pcie_rate({32, 16}).bytes_per_second / 2, 1e6);
+  EXPECT_EQ(findings_.exit_code(), 0);
+}
+
+TEST_F(WholeCard, AnUnevenShareOfAFullSlotPasses) {
+  EXPECT_THAT(measure({1.3, 0.7}), testing::ElementsAre(true, true));
+}
+
+TEST_F(WholeCard, APortThatIsSlowBesideAnOrdinaryOneFails) {
+  EXPECT_THAT(measure({1, 0.82}), testing::ElementsAre(true, false));
+  EXPECT_EQ(findings_.exit_code(), 1);
+}
+
+TEST_F(WholeCard, OneFailureThatCannotBeRepeatedIsNoVerdict) {
+  measure({1, 0.5});
+  measure({0, 0});
+  EXPECT_TRUE(findings_.links[0].passed());
+  EXPECT_EQ(findings_.exit_code(), 2);
+  measure({1, 0.5});
+  measure({0, 0});
+  EXPECT_EQ(findings_.exit_code(), 1);
+}
+
+TEST_F(WholeCard, ASoakKeepsAFailureAndTheLowestReading) {
+  measure({0.95, 0.5});
+  ledger_->end_pass();
+  EXPECT_THAT(measure({1, 1}), testing::ElementsAre(true, false));
+  EXPECT_NEAR(findings_.links[0].bandwidth / findings_.links[0].expected, 0.95, 0.001);
+}
+
+}  // namespace
+}  // namespace fabricprobe
