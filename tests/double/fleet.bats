@@ -1,0 +1,19 @@
+#!/usr/bin/env bats
+# InfiniBand at 400 Gb/s, as far as the verbs double can show it.
+
+load fleet
+bats_require_minimum_version 1.5.0
+
+teardown() {
+  [[ ${BATS_TEST_COMPLETED:-} ]] || tail --lines=20 "$FLEET"/*.log
+  fleet_down
+}
+
+@test "eight rails pass, and check names the one slow port" {
+  SLOW=n2/mlx5_3 fleet_up 4 'schedule: {slot: 1s}' 'probe: {max_duty: 1, quiet_period: 1s, operations: [write]}'
+  eventually 90 passing n1 24
+  faulty() { ask_node n2 /metrics | grep 'port_fault{device="mlx5_3".*reason="slow",direction="transmit"'; }
+  eventually 90 faulty
+  run -1 in_fleet "$FABRICPROBE" check --config "$FLEET/config.yaml" --op write --devices =mlx5_2,mlx5_3 --format json
+  jq --exit-status '[.suspects[] | [.node, .device, .direction]] == [["n2", "mlx5_3", "transmit"]]' <<<"$output"
+}

@@ -1,0 +1,143 @@
+// libFuzzer targets for the parsers. FUZZ_TARGET chooses one, and FUZZ_CORPUS is a folder that gets its
+// seeds.
+
+#include <fstream>
+
+#include "exporter/membership/hostlist.hpp"
+#include "exporter/report/exported_links.hpp"
+#include "exporter/report/metrics.hpp"
+#include "exporter/sweep/plan.hpp"
+#include "exporter/wire/messages.hpp"
+#include "tests/support/test_node.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr std::string_view kFuzzedCluster = "peers: n[1-4]\nprobe: {quiet_period: 0}";
+
+void insist(bool holds) {
+  if (!holds) std::abort();
+}
+
+void hostlists(std::string_view text) {
+  for (const auto& hosts : {expand_hostlist(text), parse_host_file(text, "hosts")}) {
+    if (!hosts || hosts->empty()) continue;
+    // A name that was accepted stands for itself.
+    insist(hosts->size() <= kMaxNodes && expand_hostlist(hosts->back()) == std::vector{hosts->back()});
+  }
+}
+
+void selectors(std::string_view text) {
+  if (const auto selector = Selector::parse(text))
+    insist(!selector->matches("mlx5_0", 1) || selector->matches("mlx5_0"));
+  for (const auto& [from, to] : parse_pairs(text, "pairs").value_or(std::vector<CabledPorts>()))
+    insist(!from.empty() && from.size() == to.size());
+  for (const auto& [device, choice] : parse_affinity(text, "affinity").value_or(GpuPairing()))
+    insist(parse_gpu(choice.gpu) == choice.gpu);
+}
+
+void rates(std::string_view text) {
+  if (const auto rate = parse_rate(text)) insist(rate->bytes_per_second > 0 && parse_rate(to_string(*rate)));
+  if (const auto time = parse_duration(text)) insist(*time >= 0s && !to_string(*time).empty());
+  if (const auto size = parse_size(text)) insist(parse_size(std::to_string(*size)) == *size);
+}
+
+void topology(std::string_view text) {
+  if (const auto parsed = Topology::parse(text, "topology.conf"))
+    insist(parsed->leaf_of("n1") < parsed->leaf_names().size());
+}
+
+// Whatever is accepted goes on to the decisions, as it would from a peer.
+void messages(std::string_view text) {
+  auto message = decode(text);
+  if (!message) return;
+  insist(decode(encode(*message)).has_value());
+  TestNode here("n1", kFuzzedCluster);
+  auto& node = here.scan().node;
+  const auto meet = [&](const Task& task, const NodeView& peer) {
+    node.met(peer, here.now);
+    for (auto& leg : plan_meeting(task, node.meeting_rules(here.now), here.view(), peer)) {
+      if (!leg.finished()) leg.light_done({});
+      if (!leg.finished() && check_limits(leg.spec())) leg.transfer_done({}, {});
+      node.observe(leg.result(), Role::initiator, here.now);
+    }
+  };
+  if (const auto* hello = std::get_if<Hello>(&*message))
+    meet({.initiator = "n1", .responder = "n2", .transfer = TransferKind()}, hello->node);
+  if (const auto* measure = std::get_if<Measure>(&*message)) {
+    TestNode peer("n2", kFuzzedCluster);
+    for (const auto& task : measure->tasks) meet(task, peer.scan().view());
+  }
+  if (const auto* report = std::get_if<Report>(&*message)) {
+    for (const auto& result : report->results) node.observe(result, Role::responder, here.now);
+  }
+  node.due(here.now + 5s, WallTime());
+  render_metrics({.node = node}, ExportedLinks().rows(node, here.now));
+}
+
+std::vector<std::string> message_seeds() {
+  TestNode here("n2", kFuzzedCluster);
+  TestNode there("n1", kFuzzedCluster);
+  auto leg = here.scan().plan(there.scan()).front();
+  leg.light_done({});
+  leg.transfer_done(transfer_at(leg, 0.5), {});
+  const Task task{.responder = "n2",
+                  .ports = {{"mlx5_0", 1}},
+                  .rail_shift = 1,
+                  .transfer = TransferKind(),
+                  .tuning = Tuning{1s, 1024, 10, 1s, 2, 0, Connection::direct, true, Rate::gigabits(1), 0.5}};
+  return {encode(Hello{.node = here.view(), .addresses = {"198.18.0.2"}}),
+          encode(Measure{.tasks = {task}}),
+          encode(Open{.offers = {{{"mlx5_0", 1}, leg.spec()}}}),
+          encode(Report{{leg.result()}}),
+          encode(Finish()),
+          encode(Opened{{EndpointAddress()}})};
+}
+
+struct Target {
+  std::string_view name;
+  void (*run)(std::string_view);
+  std::vector<std::string> seeds;
+};
+
+Target choose_target(std::string_view name) {
+  const std::vector<Target> targets{
+      {"hostlists",
+       hostlists,
+       {"r[1-2]n[08-10,12]-ib, 10.0.0.[1-2] [fd00::2]", "# hosts\r\nme@n1 slots=8\nn2:8\n",
+        R"([{"targets": ["n1:9100", "[fd00::1]:9100"], "labels": {"a": "b"}}])"}},
+      {"selectors",
+       selectors,
+       {"^=mlx5_0:1:3,mlx5_1", "mlx5_0 mlx5_1 mlx5_2,mlx5_3 mlx5_4,mlx5_5",
+        "mlx5_0 mlx5_1\nGPU6 0000:1b:00.0"}},
+      {"rates", rates, {"400Gb/s", "2.5 Gbps", "50GB/s", "100mbit", "1h30m", "20ms", "64KiB"}},
+      {"topology",
+       topology,
+       {"SwitchName=a Nodes=n[1-4] LinkSpeed=1\nSwitchName=\"b\" \\\n Switches=a",
+        "BlockName=b1 Nodes=n1.cluster,n2\nBlockSizes=2,4"}},
+      {"messages", messages, message_seeds()},
+  };
+  const auto target = std::ranges::find(targets, name, &Target::name);
+  insist(target != targets.end());
+  return *target;
+}
+
+Target chosen_target;
+
+}  // namespace
+}  // namespace fabricprobe
+
+extern "C" int LLVMFuzzerInitialize(int*, char***) {
+  using namespace fabricprobe;
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  chosen_target = choose_target(std::getenv("FUZZ_TARGET"));
+  for (size_t i = 0; i < chosen_target.seeds.size(); ++i)
+    std::ofstream(fmt::format("{}/seed{}", std::getenv("FUZZ_CORPUS"), i)) << chosen_target.seeds[i];
+  // NOLINTEND(concurrency-mt-unsafe)
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  fabricprobe::chosen_target.run({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
