@@ -10,6 +10,7 @@ install(FILES manual/fabricprobe.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES manual/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME fabricprobe)
 install(PROGRAMS slurm/prolog slurm/epilog slurm/health-check DESTINATION ${data}/slurm)
+install(PROGRAMS self-test DESTINATION ${data})
 install(FILES slurm/common.sh DESTINATION ${data}/slurm)
 install(DIRECTORY ../dashboards/prometheus ../dashboards/alertmanager DESTINATION ${data})
 install(DIRECTORY ../dashboards/grafana/dashboards ../dashboards/grafana/provisioning DESTINATION ${data}/grafana)

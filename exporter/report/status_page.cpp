@@ -66,6 +66,7 @@ std::string evidence_text(const Fault& fault, const Overview& overview) {
   if (fault.of_link()) parts.push_back(fmt::format("blame: {}", name_of(fault.blame)));
   if (!evidence.peers.empty()) {
     std::vector<std::string> peers;
+    peers.reserve(evidence.peers.size());
     for (const auto& peer : evidence.peers) peers.push_back(overview.node.label_of(peer));
     parts.push_back(
         fmt::format("{} probes failed with {}", operation_name(fault.transfer), fmt::join(peers, ", ")));

@@ -34,7 +34,7 @@ double severity(const Fault& fault) {
 }  // namespace
 
 Ledger::Ledger(Findings& findings, std::span<const Participant> participants,
-               std::shared_ptr<const Cluster> cluster, uint64_t seed)
+               const std::shared_ptr<const Cluster>& cluster, uint64_t seed)
     : findings_(findings), random_(seed) {
   for (const auto& participant : participants) {
     const auto& name = participant.view.name;

@@ -22,7 +22,7 @@ class Ledger {
 
   // `cluster` has the participants' names as its members.
   Ledger(Findings& findings, std::span<const Participant> participants,
-         std::shared_ptr<const Cluster> cluster, uint64_t seed);
+         const std::shared_ptr<const Cluster>& cluster, uint64_t seed);
 
   // Gives the step's links their places in the findings. Each pass of a soak must enter the same steps.
   void enter(SweepStep& step);

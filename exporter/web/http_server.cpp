@@ -12,9 +12,10 @@
 
 namespace fabricprobe {
 
-// RESTinio looks these two up by the type of the socket.
+// NOLINTBEGIN(misc-use-internal-linkage): RESTinio looks these two up by the type of the socket
 void prepare_connection_and_start_read(ClientSocket&, auto&, auto start_read, auto) { start_read(); }
 inline restinio::tls_socket_t* make_tls_socket_pointer_for_state_listener(ClientSocket&) { return nullptr; }
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 

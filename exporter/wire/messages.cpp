@@ -4,6 +4,7 @@
 
 namespace fabricprobe {
 
+// NOLINTBEGIN(misc-use-internal-linkage): templates find these by their argument's namespace
 inline void validate(const Capacity& capacity) {
   require(capacity.mtu >= 256 && capacity.mtu <= 4096 && capacity.header_bytes >= 0 &&
               capacity.header_bytes < 256,
@@ -81,6 +82,7 @@ FABRICPROBE_JSON(Measure, tasks, contacts)
 FABRICPROBE_JSON(Measured, results, node)
 inline void to_json(Json& json, const Release&) { json = Json::object(); }
 inline void from_json(const Json&, Release&) {}
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 

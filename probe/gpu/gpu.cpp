@@ -139,8 +139,8 @@ class CudaGpu final : public Gpu {
     }
     const auto registration = region != nullptr ? Registration::dma_buf : Registration::peermem;
     if (region == nullptr) {
-      region = ibv_reg_mr_iova2(&device.domain(), reinterpret_cast<void*>(memory.address()), memory.size(),
-                                memory.address(), access);  // NOLINT(performance-no-int-to-ptr)
+      auto* start = reinterpret_cast<void*>(memory.address());  // NOLINT(performance-no-int-to-ptr)
+      region = ibv_reg_mr_iova2(&device.domain(), start, memory.size(), memory.address(), access);
     }
     if (region == nullptr) {
       return problem(Reason::gpu_unsupported,

@@ -35,6 +35,5 @@ perftest() {
 
 # cpu_seconds NODE...: of their exporters so far.
 cpu_seconds() {
-  # shellcheck disable=SC2016
   on_nodes 'cat /proc/$(pidof fabricprobe)/task/*/schedstat' "$@" | awk '{sum += $1} END {print sum / 1e9}'
 }

@@ -11,12 +11,13 @@ int main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const auto format = words.size() == 4 ? from_name<ReportFormat>(words[0]) : std::nullopt;
   if (!format) {
-    std::cerr << "usage: made_up_report table|json|csv|html troubled|hostile|latency HOSTS RAILS\n";
+    std::cerr << "usage: made_up_report table|json|csv|html troubled|hostile|latency|quick HOSTS RAILS\n";
     return 2;
   }
   made_up::Shape shape{.hosts = parse_number<uint32_t>(words[2]).value(),
                        .rails = parse_number<uint8_t>(words[3]).value(),
-                       .kinds = {std::nullopt}};
+                       .kinds = {std::nullopt},
+                       .quick = words[1] == "quick"};
   if (words[1] != "latency") {
     shape.kinds = {TransferKind{Operation::write}, TransferKind{Operation::read},
                    TransferKind{Operation::send}};

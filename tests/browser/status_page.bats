@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The status page, from a real exporter on made-up ports.
-# shellcheck disable=SC2119 # start_server may go without arguments
 
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/../cli/common.bash"

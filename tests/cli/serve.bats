@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The exporter, on a machine without RDMA.
-# shellcheck disable=SC2119 # start_server may go without arguments
 
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The Slurm scripts, with a made-up scontrol that keeps one node's state and reason in files.
-# shellcheck disable=SC2119 # start_server may go without arguments
 
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"

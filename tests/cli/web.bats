@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The web port's TLS, passwords and limits, service discovery, and what systemd is told.
-# shellcheck disable=SC2119 # start_server may go without arguments
 
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
@@ -79,7 +78,6 @@ refused() {
 
 @test "a password guards all but the health probes, and a new one ends the old" {
   # "secret", with bcrypt as htpasswd -B writes it.
-  # shellcheck disable=SC2016
   printf '%s\n' "sha:$(openssl passwd -6 'a:b c')" 'bcrypt:$2y$05$abcdefghijklmnopqrstuuOQiyCxlgf/oeuTqixKmWdcYUh4Hjl0a' >users
   configure 'web: {basic_auth_file: users}'
   start_server
@@ -143,7 +141,6 @@ refused() {
 }
 
 @test "systemd hears that it is ready, and that its loop turns" {
-  # shellcheck disable=SC2016
   timeout 20 perl -MSocket -e 'socket(S, AF_UNIX, SOCK_DGRAM, 0); bind(S, pack_sockaddr_un("notify")) or die;
     until ($heard{"READY=1"} && $heard{"WATCHDOG=1"} > 3) { recv(S, $line, 99, 0); $heard{$line}++ }' 3>&- &
   listener=$!

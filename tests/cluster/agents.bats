@@ -33,7 +33,6 @@ SCRIPT
 }
 
 @test "values with shell characters stay text, and a host that fails says why" {
-  # shellcheck disable=SC2016
   local value='a b'\''; touch /run/injected; $(touch /run/injected) "c'
   printf '#!/bin/sh\nprintf %%s "$ODD" >/lab/odd\nexec fabricprobe "$@"\n' >"$LAB_DIR/share/odd name;"
   chmod +x "$LAB_DIR/share/odd name;"
@@ -68,7 +67,6 @@ done
 exec ssh "$host" "$(printf '%q ' "$@")"
 SCRIPT
   chmod +x "$LAB_DIR/share/srun"
-  # shellcheck disable=SC2016
   lab on n1 'PATH=/lab:$PATH SLURM_JOB_NODELIST="n[3-4]" fabricprobe check --srun --latency --format json' |
     jq --exit-status '[.links[].node] | unique == ["n3", "n4"]'
 }

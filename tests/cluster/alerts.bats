@@ -3,7 +3,8 @@
 # The first three tests follow one fault.
 
 load common
-load ../dashboards/stack
+# shellcheck source=tests/dashboards/stack.bash
+source "$BATS_TEST_DIRNAME/../dashboards/stack.bash"
 
 setup_file() {
   export STACK=$BATS_FILE_TMPDIR
@@ -51,7 +52,7 @@ port='page FabricprobePortFault n2/rxe0/0'
 @test "one slow port gives one notification, which names it" {
   lab rate n2 0 50mbit
   eventually "$PATIENCE" notified "firing $port"
-  [[ $(summary) =~ ^'n2 rxe0:1 (rail 0): slow on receive, '[0-9.]+'Mb/s of '9[0-9.]+'Mb/s'$ ]]
+  [[ $(summary) =~ ^'n2 rxe0:1 (rail 0): slow on receive, '[0-9.]+'Mb/s of 9'[0-9.]+'Mb/s'$ ]]
   eventually "$PATIENCE" exactly 3 'link_fault.*rail="0",peer="n2".*blame="peer"'
   eventually "$PATIENCE" only_active FabricprobePortFault
 }

@@ -34,12 +34,15 @@ devices() {
   gid_index() { lab on n2 fabricprobe ports --format json | jq '.ports[0].gid_index'; }
   local before
   before=$(gid_index)
-  lab on n2 'ip address del 198.19.0.2/24 dev rail0; ip address add fe80::99/64 dev rail0 nodad; sleep 1
-    ip address add 198.19.0.2/24 dev rail0'
-  [[ $(gid_index) != "$before" ]]
+  # Another address takes the slot, unless a probe still holds it.
+  moved() {
+    lab on n2 "ip address del 198.19.0.2/24 dev rail0; sleep 1; ip address add fe80::9:$((SRANDOM % 9999))/64 dev rail0 nodad
+      sleep 1; ip address add 198.19.0.2/24 dev rail0"
+    [[ $(gid_index) != "$before" ]]
+  }
+  eventually "$PATIENCE" moved
   grows_by 6000000 'n2 probe_bytes_total\{device="rxe0"'
 
-  # shellcheck disable=SC2016
   local address='n=$(hostname | tr -d n); for r in 0 1; do'
   on_nodes "cp /etc/hosts /run/hosts; printf 'fd00:0::1 n1\nfd00:0::2 n2\n' >/etc/hosts
     $address ip address add fd00:\$r::\$n/64 dev rail\$r nodad; ip -4 address flush dev rail\$r; done" n1 n2

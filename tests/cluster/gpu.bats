@@ -17,6 +17,7 @@ setup_file() {
 
 setup() {
   [[ -e $driver ]] || skip 'the build found no CUDA Toolkit'
+  reset_exporters
   on_nodes 'rm -f /run/fake-gpu*'
 }
 
@@ -26,7 +27,6 @@ behave() { lab on "$1" "echo ${*:2} >/run/fake-gpu"; }
   fresh_start "$(with_gpus 'peers=peers: n[1-3]')" n1 n2 n3
   eventually "$PATIENCE" exactly 6 'link_pass.*memory="cuda".* 1$'
   exactly 3 'gpu_info.*gpu="0000:1b:00.0",distance="declared",registration="peermem"'
-  # shellcheck disable=SC2016
   lab on n1 '! grep -q libcuda /proc/$(pgrep -x fabricprobe)/maps'
 
   behave n2 garble
@@ -64,7 +64,6 @@ behave() { lab on "$1" "echo ${*:2} >/run/fake-gpu"; }
 }
 
 @test "check measures each operation in both memories, with an affinity file, and leaves no helper" {
-  reset_exporters
   lab on n1 'rm -f /etc/fabricprobe/*; printf "GPU0 GPU0\nrxe0 rxe1\n" >/run/affinity'
   lab on n1 fabricprobe check n1 n2 --ssh --force --devices rxe1 --expected-rate 100Mb/s --memory host,cuda \
     --gpu-affinity-file /run/affinity --format json | jq --exit-status '[.links[] | select(.pass and .memory == "cuda")] | length == 6'

@@ -2,7 +2,8 @@
 # The rules under promtool, and the example's routes and inhibitions in a real Alertmanager.
 
 unset LAB_DIR
-load stack
+# shellcheck source=tests/dashboards/stack.bash
+source "$BATS_TEST_DIRNAME/stack.bash"
 
 setup_file() {
   # Without integrations nothing is sent.

@@ -60,7 +60,6 @@ start_alertmanager() {
   local program unshare=(unshare --mount)
   program=$(lab tool prometheus-alertmanager)
   ((EUID == 0)) || unshare+=(--map-root-user)
-  # shellcheck disable=SC2016
   run_server "$1" alertmanager "${unshare[@]}" sh -c 'mount --bind "$0" /usr/share && exec "$@"' "${program%/bin/*}/share" \
     "$program" --config.file="$1/alertmanager.yml" --storage.path="$1/alerts" --web.listen-address="$ALERTMANAGER" \
     --cluster.listen-address=
@@ -80,7 +79,6 @@ ask() {
 }
 
 # Replaces $name by the variable's value, as Grafana does.
-# shellcheck disable=SC2016
 filled='def filled($values): gsub("\\$(?<name>[a-z_]+)"; $values[.name] // error("no variable \(.name)"));'
 
 # variable_values DASHBOARD NODE: the values that the dashboard's own variable queries give, as a JSON object.

@@ -28,7 +28,6 @@ unharmed() {
 
 # hung_up_on PORT: sends its input there, and succeeds if the exporter ends the connection.
 hung_up_on() {
-  # shellcheck disable=SC2016
   in_fleet timeout 30 bash -c 'exec 4<>/dev/tcp/198.18.0.1/$0 && { cat >&4; cat <&4; true; } &>/dev/null' "$1"
 }
 
@@ -55,7 +54,6 @@ ask_for() {
 }
 
 @test "junk, oversize and stalled connections are dropped on both ports" {
-  # shellcheck disable=SC2016
   in_fleet bash -c 'for _ in {1..200}; do exec {a}<>/dev/tcp/198.18.0.1/18520 {b}<>/dev/tcp/198.18.0.1/18521; done
     touch "$0"; cat <&$a; cat <&$b' "$FLEET/stalled" &>/dev/null 3>&- &
   local stalled=$! port

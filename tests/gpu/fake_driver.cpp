@@ -32,8 +32,8 @@ bool told(const char* word) {
 }
 
 void* pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 // Large copies move nothing and take a set time, so that the slot's speed is the test's choice.
 CUresult copy(void* to, const void* from, size_t bytes) {

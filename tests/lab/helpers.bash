@@ -71,7 +71,6 @@ reset_exporters() { on_nodes '/run/lab/exporter reset' "$@"; }
 signal_exporters() { on_nodes "/run/lab/exporter signal $1" "${@:2}"; }
 
 # metrics [NODE...]: prints the samples as `n1 link_pass{...} 1`, and nothing for a silent node.
-# shellcheck disable=SC2120
 metrics() {
   local nodes node scrapes requests=()
   nodes=$(named_or_all "$@") || return

@@ -15,7 +15,7 @@ class [[nodiscard]] Process {
  public:
   struct promise_type {
     struct End : std::suspend_always {
-      std::coroutine_handle<> await_suspend(std::coroutine_handle<promise_type> self) const noexcept {
+      static std::coroutine_handle<> await_suspend(std::coroutine_handle<promise_type> self) noexcept {
         const auto next = self.promise().caller;
         self.destroy();
         return next;

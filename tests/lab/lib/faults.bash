@@ -27,16 +27,21 @@ shape() {
   for link in "${@:2}"; do echo "qdisc replace dev $link root $qdisc"; done | in_lab tc -batch -
 }
 
-# drop FAULT MATCH...: drops the RoCE frames that meet any MATCH, in place of FAULT's earlier rules.
-# Other frames pass, ARP among them, as they do when only a switch's RDMA class is broken.
-drop() {
+# drop_frames FAULT MATCH...: drops the frames that meet any MATCH, in place of FAULT's earlier rules.
+drop_frames() {
   local chain="bridge faults $1" match
   {
     echo "add table bridge faults"
     echo "add chain $chain { type filter hook forward priority 0; }"
     echo "flush chain $chain"
-    for match in "${@:2}"; do echo "add rule $chain udp dport 4791 $match drop"; done
+    for match in "${@:2}"; do echo "add rule $chain $match drop"; done
   } | in_lab nft --file -
+}
+
+# The same, for RoCE frames only. Others pass, ARP among them, as they do when only a switch's RDMA class is broken.
+drop() {
+  local matches=("${@:2}")
+  drop_frames "$1" "${matches[@]/#/udp dport 4791 }"
 }
 
 # drop_at_port FAULT PORT MATCH: the same, for both directions of one port.
@@ -77,6 +82,11 @@ cmd_blackhole() {
 cmd_drop_large() {
   check_port "$1" "$2"
   drop_at_port large "$1r$2" 'meta length > 1500'
+}
+
+cmd_partition() {
+  check_node "$1"
+  drop_frames "partition_$1" {iifname,oifname}" \"$1"{m,'r*'}"\" tcp "{sport,dport}' 18521'
 }
 
 cmd_pull_cable() {

@@ -14,6 +14,7 @@ struct Shape {
   uint32_t hosts = 4;
   uint8_t rails = 2;
   std::vector<std::optional<TransferKind>> kinds{TransferKind{}};
+  bool quick = false;  // each host with one other
 };
 
 // All pairs of gpu001, gpu002 and so on, at 96% to 98% of what is expected.
@@ -24,7 +25,8 @@ inline Findings healthy(const Shape& shape) {
         findings.hosts.emplace_back(Findings::Host{.name = fmt::format("gpu{:03}", host + 1)}).ports;
     for (uint8_t rail = 0; rail < shape.rails; ++rail) {
       ports.push_back({{fmt::format("mlx5_{}", rail), 1}, std::to_string(rail), rail % 2});
-      for (uint32_t peer = 0; peer < shape.hosts; ++peer) {
+      const uint32_t first = shape.quick ? host ^ 1 : 0;
+      for (uint32_t peer = first; peer < (shape.quick ? first + 1 : shape.hosts); ++peer) {
         if (peer == host) continue;
         const auto noise = static_cast<float>((host + 2 * peer) % 3);
         for (const auto& kind : shape.kinds) {

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Each command at 100, 1,000 and 10,000 nodes with 8 rails. It needs no lab.
+
+# shellcheck source=tests/double/fleet.bash
+source tests/double/fleet.bash
+trap fleet_down EXIT
+
+# row NAME COMMAND...
+row() {
+  local start=$EPOCHREALTIME bytes
+  bytes=$("${@:2}" | wc --bytes) || true
+  printf '%6d  %-26s %9.1f %12d %8s\n' "$nodes" "$1" "$(calculate "($EPOCHREALTIME - $start) * 1000")" "$bytes" \
+    "$(awk 'END {if (NR) printf "%.1f", $1 / 1024}' "$FLEET/memory")"
+  : >"$FLEET/memory"
+}
+measured() { command time --format=%M --output="$FLEET/memory" "$@"; }
+own() { measured "$FABRICPROBE" "$1" --config "$FLEET/config.yaml" "${@:2}"; }
+served() { ask_node n1 "$1" && resident n1 VmHWM >"$FLEET/memory"; }
+reloaded() {
+  kill -HUP "$(<"$FLEET/n1.pid")"
+  until grep --quiet "list of $nodes\$" "$FLEET/n1.log"; do :; done
+  resident n1 VmHWM >"$FLEET/memory"
+}
+
+printf '%6s  %-26s %9s %12s %8s\n' nodes '' ms 'output bytes' MiB
+fleet_up 1 'probe: {operations: []}'
+: >"$FLEET/memory"
+for nodes in 100 1000 10000; do
+  sed --in-place "s/^peers:.*/peers: 198.18.0.1,198.19.[1-$((nodes / 100))].[1-99],198.18.1.[2-$((nodes / 100))]/; s/,[0-9.]*\[2-1\]//" \
+    "$FLEET/config.yaml"
+  row reload reloaded
+  row 'serve --check-config' own serve --check-config
+  row 'schedule --format json' own schedule --format json
+  row ports own ports
+  row status own status --state-dir "$FLEET/n1"
+  for path in / /metrics /api/v1/links /api/v1/targets; do row "$path" served "$path"; done
+  for format in table json csv html; do
+    row "check --quick as $format" measured build/tests/made_up_report "$format" quick "$nodes" 8
+  done
+done

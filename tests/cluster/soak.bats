@@ -1,0 +1,8 @@
+#!/usr/bin/env bats
+# The short form of tests/soak/run.
+
+load ../soak/soak
+
+@test "one mishap of each kind gives no false port fault, and leaks nothing" {
+  soak 0 1
+}
