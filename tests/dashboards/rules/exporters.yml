@@ -1,8 +1,9 @@
-# Trouble with the exporters themselves. Samples are a minute apart unless a test says otherwise.
+# Trouble with the exporters themselves.
 rule_files: [../../../dashboards/prometheus/rules.yml]
 group_eval_order: [fabricprobe.thresholds, fabricprobe]
 tests:
   - name: an exporter that is down keeps its name, and one that was never up has its address
+    interval: 1m
     input_series:
       - {series: 'fabricprobe_node_info{job="j",instance="a:1",node="a"}', values: 1 1 stale}
       - {series: 'up{job="j",instance="a:1"}', values: 1 1 0x90}
@@ -23,11 +24,13 @@ tests:
       - {alertname: FabricprobeNodePaused, eval_time: 20m, exp_alerts: []}
 
   - name: in a job that other exporters share, a stranger that is down is not ours
+    interval: 1m
     input_series: [*b, *b_up, *c_down, {series: 'up{job="j",instance="stranger:1"}', values: 1x20}]
     alert_rule_test:
       - {alertname: FabricprobeExporterDown, eval_time: 10m, exp_alerts: []}
 
   - name: no exporter at all
+    interval: 1m
     input_series: [*c_down]
     alert_rule_test:
       - alertname: FabricprobeAbsent
@@ -37,6 +40,7 @@ tests:
             exp_annotations: {summary: "Prometheus knows of no fabricprobe exporter", runbook: "docs/runbook.md#fabricprobeabsent"}
 
   - name: a paused node stays paused while it is off, unless it had resumed
+    interval: 1m
     input_series:
       - {series: 'fabricprobe_node_info{job="j",instance="a:1",node="a"}', values: 1 1 stale}
       - {series: 'up{job="j",instance="a:1"}', values: 1 1 0x30}
@@ -66,6 +70,7 @@ tests:
       - {alertname: FabricprobeNodePaused, eval_time: 24h10m, exp_alerts: []}
 
   - name: an idle port without readings
+    interval: 1m
     input_series:
       - &a {series: 'fabricprobe_node_info{job="j",instance="a:1",node="a"}', values: 1x99}
       - &peers {series: 'fabricprobe_peers{job="j",instance="a:1"}', values: 3x99}
@@ -85,20 +90,25 @@ tests:
             exp_annotations: {summary: "a d:1 (rail 0) is idle, and has had no bandwidth reading for 1h 35m 0s", runbook: "docs/runbook.md#fabricprobecoveragestale"}
 
   - name: a port that a job uses is not stale
+    interval: 1m
     input_series: [*a, *peers, *port_up, {series: 'fabricprobe_port_not_probed{job="j",instance="a:1",device="d",port="1",rail="0",reason="busy"}', values: 1x40}]
     alert_rule_test: &not_stale
       - {alertname: FabricprobeCoverageStale, eval_time: 35m, exp_alerts: []}
       - {alertname: FabricprobePortNotProbed, eval_time: 35m, exp_alerts: []}
   - name: nor is one whose peers are all busy
+    interval: 1m
     input_series: [*a, *peers, *port_up, {series: 'fabricprobe_probes_skipped_total{job="j",instance="a:1",device="d",port="1",rail="0",reason="busy"}', values: 0+12x40}]
     alert_rule_test: *not_stale
   - name: nor one that takes light probes only
+    interval: 1m
     input_series: [*a, *peers, *port_up, {series: 'fabricprobe_link_pass{job="j",instance="a:1",device="d",port="1",rail="0",peer="b",operation="light"}', values: 1x40}]
     alert_rule_test: *not_stale
   - name: nor one without peers
+    interval: 1m
     input_series: [*a, *port_up, {series: 'fabricprobe_peers{job="j",instance="a:1"}', values: 0x40}]
     alert_rule_test: *not_stale
   - name: nor one without a cable
+    interval: 1m
     input_series:
       - *a
       - *peers
@@ -107,6 +117,7 @@ tests:
     alert_rule_test: *not_stale
 
   - name: a node that is set up badly
+    interval: 1m
     input_series:
       - *a
       - *peers
@@ -163,6 +174,7 @@ tests:
             exp_annotations: {summary: "b does not have the list of members that the other nodes have", runbook: "docs/runbook.md#fabricprobepeerlistdiffers"}
 
   - name: a sound node during a roll-out, with one peer in three on another key
+    interval: 1m
     input_series:
       - *a
       - *peers

@@ -1,8 +1,9 @@
-# Faults for which no port is to blame. Samples are a minute apart.
+# Faults for which no port is to blame.
 rule_files: [../../../dashboards/prometheus/rules.yml]
 group_eval_order: [fabricprobe.thresholds, fabricprobe]
 tests:
   - name: a slow rail is one alert, and its links get time to recover after it
+    interval: 1m
     input_series:
       - &a {series: 'fabricprobe_node_info{job="j",instance="a:1",node="a"}', values: 1x30}
       - &b {series: 'fabricprobe_node_info{job="j",instance="b:1",node="b"}', values: 1x30}
@@ -31,6 +32,7 @@ tests:
       - {alertname: FabricprobeLinkDegraded, eval_time: 20m, exp_alerts: []}
 
   - name: ports that jobs use do not hide a slow rail
+    interval: 1m
     input_series:
       - *a
       - *b
@@ -55,11 +57,13 @@ tests:
               runbook: docs/runbook.md#fabricproberaildegraded
 
   - name: two ports are no rail, and a paused third does not count
+    interval: 1m
     input_series: [*a, *b, *c, *a_fails, *b_fails, *c_fails, {series: 'fabricprobe_paused{job="j",instance="c:1"}', values: 1x30}]
     alert_rule_test:
       - {alertname: FabricprobeRailDegraded, eval_time: 10m, exp_alerts: []}
 
   - name: links to a bad port raise nothing, even though their blame is unknown at first
+    interval: 1m
     input_series:
       - *a
       - *b
@@ -74,6 +78,7 @@ tests:
       - {expr: 'max_over_time(ALERTS{alertstate="firing"}[20m])', eval_time: 20m, exp_samples: []}
 
   - name: a bad switch is one alert, which names a port under it
+    interval: 1m
     input_series:
       - *a
       - *b
@@ -91,6 +96,7 @@ tests:
       - {alertname: FabricprobeLinkDegraded, eval_time: 15m, exp_alerts: []}
 
   - name: a bad path is one alert for all operations, also where the link has no series
+    interval: 1m
     input_series:
       - *a
       - *b

@@ -1,8 +1,9 @@
-# Faults of a port or a host. Samples are a minute apart.
+# Faults of a port or a host.
 rule_files: [../../../dashboards/prometheus/rules.yml]
 group_eval_order: [fabricprobe.thresholds, fabricprobe]
 tests:
   - name: a slow port is named with its rates, outlasts a lost scrape, and resolves
+    interval: 1m
     input_series:
       - &a {series: 'fabricprobe_node_info{job="j",instance="a:1",node="a"}', values: 1x20}
       - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="d",port="1",rail="0",reason="slow",direction="receive"}', values: 1 1 1 stale 1 1 stale}
@@ -25,6 +26,7 @@ tests:
       - {alertname: FabricprobeHostSlow, eval_time: 2m, exp_alerts: []}
 
   - name: a fault without a rate, on a target with labels of its own
+    interval: 1m
     input_series:
       - {series: 'fabricprobe_node_info{job="j",instance="a:1",pod="p",node="a"}', values: 1x5}
       - {series: 'fabricprobe_port_fault{job="j",instance="a:1",pod="p",device="d",port="1",rail="0",reason="mtu",direction="both"}', values: 1x5}
@@ -38,6 +40,7 @@ tests:
               runbook: docs/runbook.md#fabricprobeportfault
 
   - name: down, missing, flapping and GPU faults each have their own alert
+    interval: 1m
     input_series:
       - *a
       - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="d",port="1",rail="0",reason="port_down",direction="both"}', values: 1x5}
@@ -73,6 +76,7 @@ tests:
             exp_annotations: {summary: "a h:1 (rail 4): gpu_slot in both directions", runbook: "docs/runbook.md#fabricprobegpupath"}
 
   - name: a port that was never cabled, and one that is down for a moment
+    interval: 1m
     input_series:
       - *a
       - {series: 'fabricprobe_port_up{job="j",instance="a:1",device="d",port="1",rail="0"}', values: 0x5}
@@ -81,6 +85,7 @@ tests:
       - {alertname: FabricprobePortDown, eval_time: 2m, exp_alerts: []}
 
   - name: a slow host
+    interval: 1m
     input_series:
       - *a
       - {series: 'fabricprobe_host_fault{job="j",instance="a:1",reason="slow",direction="transmit"}', values: 1x5}
