@@ -7,9 +7,16 @@ source "$BATS_TEST_DIRNAME/common.bash"
 CHART=$SOURCE/packaging/helm/fabricprobe
 EXTRAS=podMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true
 
+# Debian has no package of helm.
 setup_file() {
-  command -v helm || skip 'helm is not on PATH, and Debian has no package of it'
-  export KUBECONFIG=/dev/null
+  export KUBECONFIG=/dev/null PATH=$PATH:$BATS_FILE_TMPDIR/helm/bin
+  command -v helm || ! command -v micromamba ||
+    micromamba create --yes --quiet --prefix "$BATS_FILE_TMPDIR/helm" --channel conda-forge kubernetes-helm
+}
+
+setup() {
+  command -v helm || skip 'neither helm nor micromamba is on PATH'
+  cd "$BATS_FILE_TMPDIR" || return
 }
 
 # render TEMPLATE [FLAG...]

@@ -52,9 +52,9 @@ files_in() { (cd "$1" && find etc usr -type f 2>/dev/null | sort); }
 @test "systemd accepts the unit, with and without the NVIDIA drop-in, and rates it well confined" {
   command -v systemd-analyze || skip 'systemd-analyze is not installed'
   mkdir -p units/fabricprobe.service.d
-  cp deb/usr/lib/systemd/system/fabricprobe.service units/
   # The program is not in this machine's search path.
-  printf '[Service]\nExecSearchPath=%s\n' "$PWD/deb/usr/bin" >units/fabricprobe.service.d/path.conf
+  sed -E "s|^(Exec[A-Za-z]*=)fabricprobe|\\1$PWD/deb/usr/bin/fabricprobe|" deb/usr/lib/systemd/system/fabricprobe.service \
+    >units/fabricprobe.service
   systemd-analyze security --offline=true --threshold=20 units/fabricprobe.service | tail -1 | grep OK
   for drop_in in /dev/null deb/usr/share/fabricprobe/examples/nvidia.conf; do
     cp "$drop_in" units/fabricprobe.service.d/nvidia.conf
