@@ -4,12 +4,24 @@
 
 #include <memory>
 
+#include "probe/base/text.hpp"
+#include "probe/base/units.hpp"
+
 namespace fabricprobe {
 namespace {
 
 using OwnedTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
+// From its root element on: without its libxml2 plugin, hwloc stops at a comment above that.
+Result<std::string> read_topology_xml(const std::filesystem::path& xml) {
+  return read_text_file(xml, 16 * kMiB).map([](const std::string& text) {
+    return text.substr(std::min(text.rfind("<topology"), text.size()));
+  });
+}
+
 Result<OwnedTopology> load_pci_topology(const std::filesystem::path& xml) {
+  const auto text = xml.empty() ? std::string() : read_topology_xml(xml);
+  if (!text) return pass_on(text);
   hwloc_topology_t raw = nullptr;
   if (hwloc_topology_init(&raw) != 0) return error("hwloc cannot start");
   OwnedTopology topology(raw, hwloc_topology_destroy);
@@ -20,7 +32,9 @@ Result<OwnedTopology> load_pci_topology(const std::filesystem::path& xml) {
   for (const char* plugin : {"cuda", "nvml", "opencl", "gl", "levelzero", "rsmi"}) {
     hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, plugin);
   }
-  if ((!xml.empty() && hwloc_topology_set_xml(raw, xml.c_str()) != 0) || hwloc_topology_load(raw) != 0) {
+  if ((!xml.empty() &&
+       hwloc_topology_set_xmlbuffer(raw, text->c_str(), static_cast<int>(text->size() + 1)) != 0) ||
+      hwloc_topology_load(raw) != 0) {
     return error("hwloc cannot read {}", xml.empty() ? "this machine's topology" : xml.string());
   }
   return topology;

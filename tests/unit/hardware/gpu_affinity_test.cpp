@@ -32,7 +32,8 @@ GpuPairing pairing_in(const std::string& devices) {
       R"(cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1")";
   const TempDir dir;
   const auto xml = fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!DOCTYPE topology SYSTEM \"hwloc2.dtd\">\n"
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!-- A licence -->\n<!DOCTYPE topology SYSTEM "
+      "\"hwloc2.dtd\">\n"
       R"(<topology version="2.0"><object type="Machine" {0} allowed_cpuset="0x1" allowed_nodeset="0x1">)"
       R"(<object type="NUMANode" os_index="0" {0}/><object type="PU" os_index="0" {0}/>{1}</object></topology>)",
       kSets, devices);
