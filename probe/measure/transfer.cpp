@@ -18,8 +18,8 @@ uint64_t offset_of(uint64_t message, const TransferPlan& plan) {
 // Often enough to refill the queue in good time, and to leave a reading if the deadline cuts in. Several QPs
 // are read when the first of them ends, so the progress of the others must be known closely.
 uint64_t signal_interval(const TransferPlan& plan, size_t queue_pairs) {
-  return std::max<uint64_t>(1,
-                            std::min<uint64_t>(plan.messages, plan.queue_depth) / (queue_pairs > 1 ? 64 : 8));
+  const uint64_t signals = queue_pairs > 1 ? 64 : plan.messages > plan.queue_depth ? 8 : 3;
+  return std::max<uint64_t>(1, (std::min<uint64_t>(plan.messages, plan.queue_depth) + signals - 1) / signals);
 }
 
 class Sender {
@@ -59,9 +59,15 @@ class Sender {
     std::ranges::fill(progress_, Progress{});
     const auto began = Clock::now();
     auto looked = began;
+    // While all is queued and nothing is overdue, a late wake-up costs nothing, and there is no need to tick.
+    const auto first_tick =
+        messages > plan_.queue_depth
+            ? began
+            : began + scaled(plan_.expected_time,
+                             static_cast<double>(messages) / static_cast<double>(plan_.messages));
     bool one_ended = false;
     while (!result.complete && !result.problem && looked < deadline_) {
-      const auto due = std::min(looked + tick_, deadline_);
+      const auto due = std::min(std::max(looked, first_tick) + tick_, deadline_);
       const auto completions = refill(messages).and_then([&] { return wire_.queues.wait(due); });
       looked = Clock::now();
       result.problem = completions ? take(*completions) : completions.error();
