@@ -24,7 +24,7 @@ setup() {
 behave() { lab on "$1" "echo ${*:2} >/run/fake-gpu"; }
 
 @test "GPU memory passes; when only it fails, the GPU's path or slot is blamed and not the cable" {
-  fresh_start "$(with_gpus 'peers=peers: n[1-3]')" n1 n2 n3
+  fresh_start "$(with_gpus 'peers=peers: n[1-3]' slot=1s)" n1 n2 n3
   eventually "$PATIENCE" exactly 6 'link_pass.*memory="cuda".* 1$'
   exactly 3 'gpu_info.*gpu="0000:1b:00.0",distance="declared",registration="peermem"'
   lab on n1 '! grep -q libcuda /proc/$(pgrep -x fabricprobe)/maps'

@@ -31,3 +31,11 @@ fault '0.1% loss' n2 rxe1 lab on n2 tc qdisc add dev rail1 root netem loss 0.1%
 
 lab port-down n3 0
 echo "a port that goes down shows after $(within 20 some 'n3 port_up\{device="rxe0".* 0$') s"
+lab down
+
+boot 6 1
+lab rate-all 40mbit
+lab split 0 20mbit n4 n5 n6
+start_exporters "$(config 'peers=peers: n[1-6]' slot=5s 'ports=expected_rate: 40Mb/s')"
+echo "6 nodes at 40 Mb/s, with 20 Mb/s between two switches: blamed on the switch after" \
+  "$(within 600 some 'link_fault.*blame="switch"') s, accused: $(accused)"

@@ -49,6 +49,9 @@ fleet_down
 # 63 peers give the largest scrape, since beyond them only a few links have series.
 fleet_up 64 'schedule: {slot: 1s}' 'probe: {duration: 2ms, quiet_period: 1s}'
 eventually 400 passing n1 504 >/dev/null
+# The peers would be other machines, so they get a core to themselves.
+for pid_file in "$FLEET"/n*.pid; do taskset --all-tasks --cpu-list --pid 0 "$(<"$pid_file")"; done >/dev/null
+for pid in "$(<"$FLEET/n1.pid")" $BASHPID; do taskset --all-tasks --cpu-list --pid 1 "$pid"; done >/dev/null
 echo "with 63 peers and $(ask_node n1 /metrics | grep --count --invert-match '^#') series, a meeting each second:"
 echo "  scrape p99 $(p99) ms"
 in_fleet bash -c 'for _ in 1 2 3; do (for _ in {1..200}; do exec {fd}<>/dev/tcp/198.18.0.1/18520; printf "GET /metrics" >&$fd; done; sleep 8); done' &

@@ -22,12 +22,20 @@ reloaded() {
   resident n1 VmHWM >"$FLEET/memory"
 }
 
+started() {
+  in_fleet timeout 10 "$FABRICPROBE" serve --config "$FLEET/config.yaml" --state-dir "$FLEET/other" 2>"$FLEET/other.log" >&2 &
+  until grep --quiet --no-messages 'port mlx5_7' "$FLEET/other.log"; do :; done
+  pkill --full -- "--state-dir $FLEET/other"
+  rm "$FLEET/other.log"
+}
+
 printf '%6s  %-26s %9s %12s %8s\n' nodes '' ms 'output bytes' MiB
 fleet_up 1 'probe: {operations: []}'
 : >"$FLEET/memory"
 for nodes in 100 1000 10000; do
   sed --in-place "s/^peers:.*/peers: 198.18.0.1,198.19.[1-$((nodes / 100))].[1-99],198.18.1.[2-$((nodes / 100))]/; s/,[0-9.]*\[2-1\]//" \
     "$FLEET/config.yaml"
+  row start-up started
   row reload reloaded
   row 'serve --check-config' own serve --check-config
   row 'schedule --format json' own schedule --format json
