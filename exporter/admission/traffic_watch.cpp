@@ -23,11 +23,20 @@ void TrafficWatch::sample(const std::optional<Traffic>& traffic, Rate line_rate,
   const auto from = std::exchange(last_sample_, at);
   if (!traffic) return;
   if (!watched_since_) watched_since_ = at;
-  if (!before || (at > own_from_ && (own_transfers_ > 0 || from < own_until_))) return;
-
-  if (from > excused_until_) excused_ = 0;
+  if (!before) return;
   const auto moved = std::max(growth(before->transmitted, traffic->transmitted),
                               growth(before->received, traffic->received));
+  if (at > own_from_ && (own_transfers_ > 0 || from < own_until_)) {
+    own_unseen_ -= static_cast<int64_t>(moved);
+    return;
+  }
+  // Some NICs update their counters only once a second. The tenth is for headers.
+  if (const auto unseen = std::exchange(own_unseen_, 0); unseen > 0) {
+    excused_ = (from > excused_until_ ? 0 : excused_) + unseen + unseen / 10;
+    excused_until_ = own_until_ + kExcuseLifetime;
+  }
+
+  if (from > excused_until_) excused_ = 0;
   const auto own = std::min(moved, excused_);
   excused_ -= own;
   const auto threshold = std::min(line_rate * kJobShare, kSurelyAJob);
@@ -38,7 +47,8 @@ void TrafficWatch::own_transfer_begins(Time now) {
   if (own_transfers_++ == 0 && last_sample_ >= own_until_) own_from_ = now;
 }
 
-void TrafficWatch::own_transfer_ends(Time now) {
+void TrafficWatch::own_transfer_ends(Time now, uint64_t bytes) {
+  own_unseen_ += static_cast<int64_t>(bytes);
   --own_transfers_;
   own_until_ = now + kSettleTime;
 }

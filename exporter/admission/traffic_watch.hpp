@@ -18,7 +18,7 @@ class TrafficWatch {
 
   // What the port carries between these two calls is not judged.
   void own_transfer_begins(Time now);
-  void own_transfer_ends(Time now);
+  void own_transfer_ends(Time now, uint64_t bytes = 0);
   // Bytes that are the exporter's own and may show soon: a light probe, or the rest of a halted transfer.
   void excuse(uint64_t bytes, Time now);
 
@@ -35,6 +35,7 @@ class TrafficWatch {
   int own_transfers_ = 0;
   Time own_from_{};
   Time own_until_{};
+  int64_t own_unseen_ = 0;  // bytes that were moved, less those that the counters showed meanwhile
   uint64_t excused_ = 0;
   Time excused_until_{};
 };

@@ -25,6 +25,7 @@ Result<Setup> read_orders(const std::string& line) {
     if (!config || !keys) return error("{}", config ? keys.error() : config.error());
 
     Setup setup{.config = std::move(*config), .keys = *keys, .label = host_name()};
+    setup.config.sysfs_root = orders.at("sysfs_root").get<std::string>();
     setup.config.probe.first_watch = kAgentFirstWatch;
     if (!orders.at("connection").is_null()) orders.at("connection").get_to(setup.config.probe.connection);
     if (orders.at("with_gpus") == true) setup.config.probe.memory = {Memory::cuda};
@@ -98,6 +99,7 @@ std::string AgentOrders::to_line() const {
                {"name", name},
                {"hosts", hosts},
                {"configuration", configuration},
+               {"sysfs_root", sysfs_root.string()},
                {"connection", connection}}) +
          "\n";
 }

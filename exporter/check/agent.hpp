@@ -23,6 +23,7 @@ struct AgentOrders {
   std::string name;
   std::vector<std::string> hosts;
   std::string configuration;  // the text of the file
+  std::filesystem::path sysfs_root;
   std::optional<Connection> connection;
   bool with_gpus = false;
   GpuPairing declared_gpus;

@@ -64,6 +64,7 @@ class Check {
             {.key = Key::generate(),
              .hosts = hosts.names(),
              .configuration = *text,
+             .sysfs_root = std::filesystem::absolute(setup_.config.sysfs_root),
              .connection = options_.tuning.connection,
              .with_gpus = std::ranges::any_of(
                  options_.shape.kinds, [](const auto& kind) { return kind && kind->memory == Memory::cuda; }),

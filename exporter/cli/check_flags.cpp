@@ -165,7 +165,7 @@ void CheckFlags::add_tuning(CLI::App& command) {
              "direct or rdma_cm");
   add_parsed(command, "--expected-rate", "RATE", tuning.line_rate, parse_rate,
              "The line rate that every port should have");
-  add_parsed(command, "--pass-ratio", "SHARE", tuning.pass_ratio, number_from(0.01, 1.0),
+  add_parsed(command, "--pass-ratio", "SHARE", tuning.pass_ratio, parse_ratio,
              "Of the expected rate (default: 0.9)");
   command.add_flag("--against-line-rate", tuning.against_line_rate,
                    "Take that share of the nominal line rate, not of the payload rate");
@@ -202,6 +202,8 @@ void CheckFlags::choose_presentation() {
 
 Result<void> CheckFlags::run(ConfigSource source) {
   if (auto chosen = choose_launcher(); !chosen) return chosen;
+  if (const auto& tuning = options_.tuning; tuning.timeout && tuning.timeout <= tuning.duration)
+    return error("--timeout must be longer than --duration");
   choose_presentation();
   if (operations_.empty()) std::ranges::copy(values_of<Operation>(), std::back_inserter(operations_));
   if (memories_.empty()) memories_ = {Memory::host};
@@ -214,15 +216,18 @@ Result<void> CheckFlags::run(ConfigSource source) {
 
   // Two cases bring hosts of their own, which then come before the configuration's.
   std::string implied;
-  if (const char* allocation = environment("SLURM_JOB_NODELIST"); srun_ && allocation != nullptr)
+  if (srun_ && !source.names_hosts) {
+    const char* allocation = environment("SLURM_JOB_NODELIST");
+    if (allocation == nullptr) return error("this is not a Slurm allocation: name the hosts for --srun");
     implied = allocation;
+  }
   const bool this_host =
       !source.names_hosts && !options_.launch && (!options_.shape.cabled.empty() || options_.shape.loopback);
   if (this_host) {
     implied = host_name();
     options_.launch = launch_;
   }
-  if (!implied.empty() && !source.names_hosts) {
+  if (!implied.empty()) {
     source.apply_flags = [implied, apply = source.apply_flags](Config& config) {
       return apply(config).and_then([&] { return expand_hostlist(implied); }).map([&](auto hosts) {
         config.set_peers(std::move(hosts));

@@ -80,6 +80,8 @@ Result<void> ConfigFlags::apply(Config& config) const {
   parse(fmt::format("{}", fmt::join(hosts_, " ")), expand_hostlist, config.peers);
   parse(node_name_, standard_host, config.node_name);
   parse(listen_, parse_listen_address, config.web_listen);
+  if (config.web_listen.port == config.control_port)
+    return error("--listen and control.port both use port {}", config.control_port);
   return done;
 }
 

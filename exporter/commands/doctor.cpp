@@ -116,10 +116,12 @@ class Doctor {
     const auto& theirs = call->hello.node;
     const auto& mine = node_.view(Clock::now()).ports;
     const auto match = match_rails(mine, theirs.ports);
+    const auto matched = std::ranges::count_if(match, &std::optional<size_t>::has_value);
     say(true, subject,
-        fmt::format("control address {}, {} of {} rails matched{}", to_string(call->address),
-                    std::ranges::count_if(match, &std::optional<size_t>::has_value), mine.size(),
-                    theirs.paused ? ", paused" : ""));
+        fmt::format("control address {}, {} of {} rails matched{}", to_string(call->address), matched,
+                    mine.size(), theirs.paused ? ", paused" : ""));
+    if (matched == 0 && !mine.empty() && !theirs.ports.empty())
+      say(false, subject, "no port pairs with one of its ports: declare ports.rails");
     if (call->hello.members_digest != setup_.seat.cluster->members().digest()) {
       say(false, subject, "its list of peers differs: give every node the same one");
     }

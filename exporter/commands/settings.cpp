@@ -33,7 +33,12 @@ Result<int> check_config(const ConfigSource& source) {
                                                to_string(kinds * rounds * config.slot))
                                  : "");
   }
-  if (duty > config.probe.max_duty * Budget::kFirstAttemptShare) {
+  if (kinds > 0 && plan.deadline > scaled(Budget::kWindow, config.probe.max_duty)) {
+    fmt::print(
+        "warning: the budget has no room for even one transfer, which may take {}; shorten probe.duration, "
+        "or raise probe.max_duty\n",
+        to_string(plan.deadline));
+  } else if (duty > config.probe.max_duty * Budget::kFirstAttemptShare) {
     fmt::print(
         "warning: the budget will skip some scheduled probes; raise probe.max_duty to {:.2g}, or lengthen "
         "schedule.slot\n",

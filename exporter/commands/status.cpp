@@ -31,6 +31,8 @@ Result<Json> ask_exporter(const std::filesystem::path& path, const std::string& 
   auto status = Json::parse(answer, nullptr, false);
   if (!status.is_object()) return error("the exporter did not answer in time");
   if (status.contains("error")) return error("{}", status["error"].get<std::string>());
+  if (status["faults"].empty() && status["no_ports"].is_string())
+    return error("{}", status["no_ports"].get<std::string>());
   if (const auto& age = status["seconds_since_scan"]; !age.is_number() || age > kStaleSeconds) {
     return error("the exporter has no fresh reading of the ports");
   }
@@ -38,7 +40,6 @@ Result<Json> ask_exporter(const std::filesystem::path& path, const std::string& 
 }
 
 std::string healthy_line(const Json& status) {
-  if (!status.at("no_ports").is_null()) return status.at("no_ports");
   std::map<std::string, int> not_probed;
   int active = 0;
   for (const auto& port : status.at("ports")) {
@@ -62,7 +63,8 @@ Result<int> show_status(const ConfigSource& source, std::optional<Duration> prob
   const auto status = source.read().and_then(
       [&](const Config& config) { return ask_exporter(status_socket(config.state_dir), request, limit); });
   if (!status) {
-    fmt::print("UNKNOWN: {}\n", status.error());
+    fmt::print("{}\n",
+               format == Format::json ? dump({{"error", status.error()}}) : "UNKNOWN: " + status.error());
     return 2;
   }
   std::vector<std::string> faults;

@@ -91,6 +91,7 @@ constexpr auto kPortKeys = std::to_array<KeyReader<PortRule>>({
   {"gid_subnet",       [](In in, PortRule& r) { r.set(&GidRule::subnet, in.require(Subnet::parse(in.text()))); }},
   {"gid_netdev",       [](In in, PortRule& r) { r.set(&GidRule::netdev, read_netdev(in)); }},
   {"relaxed_ordering", [](In in, PortRule& r) { r.set(&PortSettings::relaxed_ordering, in.boolean()); }},
+  {"ignore_virtual_functions", [](In in, PortRule& r) { r.set(&PortSettings::ignore_virtual_functions, in.boolean()); }},
   {"gpu",              [](In in, PortRule& r) { r.set(&PortSettings::gpu, in.require(parse_gpu(in.text()))); }},
   {"rails",            [](In in, PortRule& r) { r.rails = read_rail_map(in); }},
 });

@@ -27,6 +27,7 @@ struct PortSettings {
   std::optional<uint16_t> pkey;  // the low 15 bits
   GidRule gid;
   bool relaxed_ordering = true;
+  bool ignore_virtual_functions = false;
   std::string gpu;  // as declared
 
   bool operator==(const PortSettings&) const = default;

@@ -71,15 +71,7 @@ int Setting::integer(int least, int most) const {
   return *number;
 }
 
-double Setting::ratio() const {
-  const std::string_view word = text();
-  const bool percent = word.ends_with('%');
-  const auto number = parse_number<double>(trim(word.substr(0, word.size() - (percent ? 1 : 0))));
-  const double value = number.value_or(0) / (percent ? 100 : 1);
-  if (value > 0 && value <= 1) return value;
-  fail(fmt::format("'{}' is not a ratio above 0 and at most 1; write it like 0.9 or 90%",
-                   printable(word, 80)));
-}
+double Setting::ratio() const { return require(parse_ratio(text())); }
 
 Duration Setting::duration(Duration least, Duration most) const {
   const auto value = require(parse_duration(text()));

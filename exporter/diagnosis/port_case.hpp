@@ -9,10 +9,11 @@ namespace fabricprobe {
 // The first attempts of one port in one aspect. Repeats hide a fault that comes and goes; these do not.
 class TrackRecord {
  public:
-  void add(bool failed, const std::string& peer);
+  // A failure is `lossy` if packets were resent meanwhile.
+  void add(bool failed, const std::string& peer, bool lossy = false);
   void inquiry_begins();
   // `witness_failures` is the witness's own count of failed first attempts.
-  void retest_failed(Side side, int witness_failures);
+  void retest_failed(Side side, int witness_failures, bool lossy = false);
 
   int failures() const { return static_cast<int>(attempts_.count()); }
   // Whether the port fails often but not always, also with near witnesses on both sides, and far more often
@@ -22,9 +23,11 @@ class TrackRecord {
 
  private:
   std::bitset<64> attempts_;  // the newest in bit 0
+  std::bitset<64> lossy_attempts_;
   size_t last_failed_peer_ = 0;
   std::bitset<64> peer_changes_;
   EnumMap<Side, std::bitset<12>> failed_retests_;  // a bit for each inquiry
+  EnumMap<Side, std::bitset<32>> lossy_retests_;
 };
 
 // One aspect of one port, from the first suspicion to the clearing of its fault.

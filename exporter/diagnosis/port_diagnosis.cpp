@@ -50,7 +50,7 @@ void PortDiagnosis::restore(const Fault& fault, Time now) {
     port_case.fault = fault;
     port_case.standing = Standing::faulted;
     // So that it takes a full run of passes to clear.
-    if (fault.reason == Reason::intermittent) port_case.record.add(true, {});
+    if (fault.reason == Reason::intermittent) port_case.record.add(true, {}, true);
     plan_retest(port_case, context_.slot, now);
   }
 }
@@ -118,7 +118,7 @@ void PortDiagnosis::keep_record(Subject& port, const ProbeResult& result, Role r
   const auto aspect = result.aspect(role);
   auto& port_case = port.cases[aspect.index()];
   if (!aspect.timed() || (port_case.fault && port_case.fault->reason != Reason::intermittent)) return;
-  port_case.record.add(result.failed(), result.ends[other(role)].node);
+  port_case.record.add(result.failed(), result.ends[other(role)].node, result.lossy);
 
   if (port_case.fault) {
     if (!port_case.record.recovered()) return;
@@ -256,7 +256,8 @@ void PortDiagnosis::errand_done(Subject& port, Aspect aspect, const ProbeResult*
   if (result == nullptr || inquiry.failed_retests() == failed_before) return advance(port, aspect, 0s, now);
 
   const auto& witness = result->ends[other(inquiry.role())];
-  port_case.record.retest_failed(inquiry.side(), witness.health.recent_failures[aspect.mirrored().index()]);
+  port_case.record.retest_failed(inquiry.side(), witness.health.recent_failures[aspect.mirrored().index()],
+                                 result->lossy);
   if (inquiry.failed_retests() >= kRetestsToFailing) port_case.standing = Standing::failing;
   // The budget may hold only one inquiry of a very slow port, and two halves would name nothing.
   const bool gives_way =

@@ -81,8 +81,7 @@ Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> d
   } else if (setup.config.key_file.empty() && (!peers->empty() || !setup.config.peers_dns.empty())) {
     return error(
         "peers need a cluster key: run 'fabricprobe keygen /etc/fabricprobe/key', copy that file to every "
-        "node, "
-        "and set key_file");
+        "node, and set key_file; only 'check --ssh' needs none");
   }
   if (auto read = read_files(setup); !read) return pass_on(read);
   auto seat = take_seat(setup, std::move(*peers));

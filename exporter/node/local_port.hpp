@@ -53,6 +53,9 @@ struct LocalPort {
   PortGpu gpu;
   PortView view;
 
+  bool hides_traffic() const {
+    return report.port.has_virtual_functions && !settings.ignore_virtual_functions;
+  }
   const PortId& id() const { return report.port.id; }
   // Works out the conditions and the view afresh. What is usual is known once `quorum` peers have told.
   void reassess(size_t quorum, Connection connection, Time now);

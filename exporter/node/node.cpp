@@ -88,6 +88,7 @@ void Node::ports_changed(Time now) {
 }
 
 std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
+  if (port.hides_traffic() && settings_.probe.quiet_period > 0s) return Reason::traffic_unknown;
   return port.traffic.occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
 }
 
@@ -165,7 +166,10 @@ const NodeView& Node::view(Time now) {
     const auto& port = ports_.all()[i];
     if (settings_.ports.with_gpus)
       view_.ports[i].gpu_obstacle = gpu_obstacle(port, now < schedule_held_until_, now);
-    view_.ports[i].gpu_slot_is_slow = port.gpu.report() && port.gpu.report()->slot_is_slow();
+    if (const auto& gpu = port.gpu.report()) {
+      view_.ports[i].gpu_slot_is_slow = gpu->slot_is_slow();
+      view_.ports[i].gpu_slot_rate = gpu->slot_rate();
+    }
   }
   refresh_occupancy(now);
   for (auto& port : view_.ports) port.health = diagnosis_.ports().health(port.id);
@@ -230,9 +234,9 @@ std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration w
   return std::nullopt;
 }
 
-void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now) {
+void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now, uint64_t bytes) {
   if (auto* port = ports_.find(id)) {
-    port->traffic.own_transfer_ends(now);
+    port->traffic.own_transfer_ends(now, bytes);
     if (purpose != Purpose::check) port->budget.charge(purpose, wire_time, now);
     port->statistics.wire_time += wire_time;
   }

@@ -49,7 +49,7 @@ class Node {
   std::optional<Reason> occupied(const LocalPort& port, Time now) const;
   // A check tries a GPU again at once, where the tournament lets it rest.
   std::optional<Problem> gpu_obstacle(const LocalPort& port, bool on_request, Time now) const;
-  void transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now);
+  void transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now, uint64_t bytes = 0);
   void observe(const ProbeResult& result, Role role, Time now);
 
   // The faults of ports and of the host: one for each cause.

@@ -15,6 +15,11 @@ std::optional<Problem> Overview::why_not_probed(const LocalPort& port) const {
   if (node.kinds().empty()) return std::nullopt;
   if (!port.view.capacity) return Problem{Reason::rate_unknown, "set ports.expected_rate"};
   const auto reason = node.occupied(port, now.steady);
+  if (reason == Reason::traffic_unknown && port.hides_traffic()) {
+    return Problem{*reason,
+                   "a job on its virtual functions cannot be seen; if none uses them, set "
+                   "ports.ignore_virtual_functions"};
+  }
   if (reason == Reason::traffic_unknown) {
     return Problem{
         *reason,

@@ -83,7 +83,10 @@ class Initiator {
 
     const auto& end = set_.ends.front();
     const bool ran = !end.problem;
-    const Finish outcome{end.measured.complete, ran && leg.falls_short(end.measured), end.measured.wire_time};
+    const auto& plan = *end.spec.transfer;
+    const auto warm_up = plan.warm_up_messages * plan.message_bytes * end.spec.path.flow_labels.size();
+    const Finish outcome{end.measured.complete, ran && leg.falls_short(end.measured), end.measured.wire_time,
+                         end.measured.bytes > 0 ? warm_up + end.measured.bytes : 0};
     const Message finish = outcome;
     co_await channel_.send(finish);
     co_await set_.close(outcome.complete);

@@ -7,12 +7,20 @@ constexpr Duration kJobWatch = 60ms;
 // What a halted transfer can still have in the fabric's queues.
 constexpr uint64_t kStragglerBytes = 2 * kMiB;
 
-bool congestion_rose(const Counters& before, const Counters& after) {
-  constexpr std::array kSignals{Counter::transmit_wait, Counter::congestion_notifications,
-                                Counter::ecn_marks};
-  return std::ranges::any_of(kSignals, [&](Counter signal) {
+bool any_rose(std::initializer_list<Counter> signals, const Counters& before, const Counters& after) {
+  return std::ranges::any_of(signals, [&](Counter signal) {
     return before[signal] && after[signal] && after[signal]->value > before[signal]->value;
   });
+}
+
+bool congestion_rose(const Counters& before, const Counters& after) {
+  return any_rose({Counter::transmit_wait, Counter::congestion_notifications, Counter::ecn_marks}, before,
+                  after);
+}
+
+// Not the timeouts, which a stalled peer can cause too.
+bool resends_rose(const Counters& before, const Counters& after) {
+  return any_rose({Counter::sequence_errors}, before, after);
 }
 
 // Ends the time in which the port's traffic is not judged, as early as its counters allow.
@@ -54,7 +62,7 @@ Async<Aftermath> Reservation::finish(Finish outcome) {
   const auto transfer = *std::exchange(admitted_, std::nullopt);
   auto& node = station_.node;
   node.transfer_ended(transfer.port, transfer.purpose, std::min(outcome.wire_time, transfer.plan.deadline),
-                      Clock::now());
+                      Clock::now(), outcome.bytes);
   if (!outcome.falls_short) {
     detach(station_.loop, settle(station_.hardware, transfer.port));
     co_return aftermath;
@@ -67,6 +75,7 @@ Async<Aftermath> Reservation::finish(Finish outcome) {
   if (const auto* port = node.port(transfer.port)) {
     aftermath.job_started = node.settings().probe.quiet_period > 0s && port->traffic.used_since(transfer.at);
     aftermath.congested = congestion_rose(transfer.counters, port->counters);
+    aftermath.resent = resends_rose(transfer.counters, port->counters);
   }
   co_return aftermath;
 }

@@ -10,6 +10,11 @@ namespace {
 // Enough that a hash is unlikely to leave a member of a bond without one.
 constexpr size_t kQueuePairsPerBondMember = 8;
 
+// One QP cannot fill a faster port, with READ least of all. The others take the same flow label, and so its
+// path.
+constexpr Rate kMostForOneQueuePair = Rate::gigabits(400);
+constexpr size_t kQueuePairsBeyondThat = 4;
+
 // The task's own label comes first.
 std::vector<uint32_t> labels_from(uint32_t first, size_t count) {
   std::vector<uint32_t> labels{first};
@@ -91,11 +96,15 @@ void Leg::plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, 
   // need only part of the rate, and a slow one would pass.
   const size_t members = std::max(mine->bond_members, theirs->bond_members);
   transfer_flows_ = members > 1 ? std::min(members * kQueuePairsPerBondMember, kMaxQueuePairs) : 1;
-  transfer_queue_pairs_ = tuning.queue_pairs.value_or(transfer_flows_);
-
   const auto a = tuned(*mine->capacity, tuning);
   const auto b = tuned(*theirs->capacity, tuning);
-  const auto payload_rate = expected_rate(a, b);
+  auto payload_rate = expected_rate(a, b);
+  for (const auto* port : ports.items) {
+    if (task.transfer->memory == Memory::cuda)
+      payload_rate = std::min(payload_rate, port->gpu_slot_rate.value_or(payload_rate));
+  }
+  transfer_queue_pairs_ = tuning.queue_pairs.value_or(
+      std::max(transfer_flows_, payload_rate > kMostForOneQueuePair ? kQueuePairsBeyondThat : 1));
   result_.expected = tuning.against_line_rate ? std::min(a.line_rate, b.line_rate) : payload_rate;
   pass_mark_ = *result_.expected * tuning.pass_ratio.value_or(rules.pass_ratio);
   plan_ = plan_transfer(
@@ -165,6 +174,7 @@ void Leg::transfer_done(const Measurement& measured, const EnumMap<Role, Afterma
 
   if (falls_short(measured)) {
     if (auto void_reading = excuse(measured, aftermath)) return stop(*void_reading);
+    result_.lossy = std::ranges::any_of(aftermath.items, &Aftermath::resent);
     if (measured.problem) return stop(*measured.problem);
     stop({Reason::slow});
   }

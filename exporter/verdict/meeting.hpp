@@ -20,6 +20,7 @@ struct Aftermath {
   std::optional<Problem> problem;  // wrong bytes, or trouble of this end's own
   bool job_started = false;
   bool congested = false;
+  bool resent = false;
 };
 
 // One link's way through a meeting: light probe, then timed transfer, then a verdict.

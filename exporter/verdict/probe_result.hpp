@@ -27,6 +27,7 @@ struct ProbeResult {
 
   bool reached = false;  // the light probe passed
   bool partly_reached = false;
+  bool lossy = false;                           // the reading was low, and packets had to be resent
   Direction light_direction = Direction::both;  // of a light failure, seen from the initiator
   std::optional<Duration> latency;
   std::optional<Rate> bandwidth;

@@ -90,6 +90,7 @@ struct PortView {
   std::optional<Problem> condition;     // a fault that shows without any probe, and makes probes fail
   std::optional<Problem> gpu_obstacle;  // to transfers in GPU memory
   bool gpu_slot_is_slow = false;
+  std::optional<Rate> gpu_slot_rate;
   PortHealth health;
 };
 

@@ -14,6 +14,7 @@ inline void validate(const Capacity& capacity) {
 }
 inline void validate(const PortView& port) {
   require(port.bond_members >= 1 && port.bond_members <= 64 && port.pkeys.size() <= 128, "port");
+  require(port.gpu_slot_rate.value_or(Rate::gigabits(1)) >= Rate::gigabits(1), "rate");
   require(is_skip(port.occupied.value_or(Reason::busy)) &&
               (!port.gpu_obstacle || is_skip(port.gpu_obstacle->reason)),
           "reason");
@@ -21,6 +22,7 @@ inline void validate(const PortView& port) {
 inline void validate(const NodeView& node) { require(node.ports.size() <= kMaxPorts, "ports"); }
 inline void validate(const Hello& hello) { require(hello.addresses.size() <= kMaxPorts, "addresses"); }
 inline void validate(const Open& open) { require(open.offers.size() <= kMaxPorts, "probes"); }
+inline void validate(const Finish& finish) { require(finish.bytes < uint64_t{1} << 50, "bytes"); }
 inline void validate(const Tuning& tuning) {
   const auto within = [](const auto& value, auto low, auto high) {
     return !value || (*value >= low && *value <= high);
@@ -48,12 +50,12 @@ FABRICPROBE_JSON(PortHealth, standings, recent_failures)
 FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie)
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
-                 gpu_obstacle, gpu_slot_is_slow)
+                 gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate)
 FABRICPROBE_JSON(NodeView, name, label, paused, ports)
-FABRICPROBE_JSON(Aftermath, problem, job_started, congested)
+FABRICPROBE_JSON(Aftermath, problem, job_started, congested, resent)
 FABRICPROBE_JSON(ProbeEnd, node, port, health)
 FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,
-                 partly_reached, light_direction, latency, bandwidth, expected, bytes)
+                 partly_reached, lossy, light_direction, latency, bandwidth, expected, bytes)
 FABRICPROBE_JSON(Tuning, duration, message_bytes, messages, timeout, queue_pairs, numa_node, connection,
                  force, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
                  ports_on_slot)
@@ -75,7 +77,7 @@ FABRICPROBE_JSON(Offer, port, spec, address)
 FABRICPROBE_JSON(Open, purpose, offers, force)
 FABRICPROBE_JSON(Opened, addresses)
 FABRICPROBE_JSON(Connected, problems)
-FABRICPROBE_JSON(Finish, complete, falls_short, wire_time)
+FABRICPROBE_JSON(Finish, complete, falls_short, wire_time, bytes)
 FABRICPROBE_JSON(Finished, aftermath)
 FABRICPROBE_JSON(Report, results)
 FABRICPROBE_JSON(Measure, tasks, contacts)

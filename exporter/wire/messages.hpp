@@ -63,6 +63,7 @@ struct Finish {
   bool complete = false;
   bool falls_short = false;
   Duration wire_time{};
+  uint64_t bytes = 0;  // with the warm-up
 };
 struct Finished {
   Aftermath aftermath;

@@ -91,6 +91,14 @@ Result<uint64_t> parse_size(std::string_view text) {
   return static_cast<uint64_t>(bytes);
 }
 
+Result<double> parse_ratio(std::string_view text) {
+  const bool percent = text.ends_with('%');
+  const auto number = parse_number<double>(trim(text.substr(0, text.size() - (percent ? 1 : 0))));
+  const double value = number.value_or(0) / (percent ? 100 : 1);
+  if (value > 0 && value <= 1) return value;
+  return error("'{}' is not a ratio above 0 and at most 1; write it like 0.9 or 90%", printable(text, 80));
+}
+
 std::string to_string(Rate rate) {
   const double megabits = rate / Rate::megabits(1);
   return megabits < 1000 ? fmt::format("{:.4g} Mb/s", megabits) : fmt::format("{:.4g} Gb/s", megabits / 1000);

@@ -58,6 +58,9 @@ Result<Duration> parse_duration(std::string_view text);
 // "65536", "64KiB", "1M". All prefixes are powers of 1024.
 Result<uint64_t> parse_size(std::string_view text);
 
+// "0.9", "90%": above 0 and at most 1.
+Result<double> parse_ratio(std::string_view text);
+
 std::string to_string(Rate rate);
 std::string to_string(Duration duration);
 

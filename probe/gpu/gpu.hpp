@@ -27,6 +27,10 @@ struct GpuReport {
   std::optional<Rate> copy_rate;  // between host and GPU, the slower way
   std::optional<PcieLink> slot;   // what the GPU and its slot can do
 
+  // Nothing if the copies were faster: then the GPU has a link to the CPU that is not PCIe.
+  std::optional<Rate> slot_rate() const {
+    return slot && copy_rate < pcie_rate(*slot) * 1.1 ? std::optional(pcie_rate(*slot)) : std::nullopt;
+  }
   // A healthy slot gives some 90% of its payload rate, and one that trained a step down under 50%.
   bool slot_is_slow() const { return copy_rate && slot && *copy_rate < pcie_rate(*slot) * 0.6; }
 };

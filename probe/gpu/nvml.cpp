@@ -23,7 +23,16 @@ struct NvmlProcess {
   uint64_t memory;
   std::array<unsigned, 2> instances;
 };
+struct NvmlMemory {
+  unsigned version = sizeof(NvmlMemory) | 2U << 24;
+  uint64_t total = 0;
+  uint64_t reserved = 0;
+  uint64_t free = 0;
+  uint64_t used = 0;
+};
 constexpr int kNvmlMissingFunction = 13;
+// Less than any CUDA context takes.
+constexpr uint64_t kIdleGpuBytes = 96 * kMiB;
 
 class Nvml {
  public:
@@ -89,6 +98,10 @@ std::optional<std::string_view> why_taken(const Nvml& nvml, NvmlDevice device) {
   if (nvml.call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, processes.data()) != 0)
     return "perhaps in use: its processes cannot be listed";
   if (!std::ranges::all_of(std::span(processes).first(count), is_sibling)) return "in use";
+  // Inside a container, the list lacks the processes of all others.
+  NvmlMemory memory;
+  nvml.call("nvmlDeviceGetMemoryInfo_v2", device, &memory);
+  if (count == 0 && memory.used > kIdleGpuBytes) return "in use by a process that cannot be seen from here";
   return std::nullopt;
 }
 

@@ -39,6 +39,22 @@ std::optional<PcieLink> read_capable_link(SysfsFiles& files, const std::filesyst
   return contradicted ? std::nullopt : std::optional(capable);
 }
 
+// Behind a PCIe switch, the port's link is the switch's uplink if that holds it back.
+void consider_uplinks(SysfsFiles& files, const std::filesystem::path& folder, Port& port) {
+  // A switch is two bridges deep.
+  for (auto hop = folder.parent_path().parent_path();
+       port.pcie && port.pcie_capable && is_pci_address(hop.filename().native());
+       hop = hop.parent_path().parent_path()) {
+    const auto trained = read_pcie_link(files, hop, "current");
+    const auto capable = read_capable_link(files, hop, trained);
+    // Far below the card, it is the made-up link of a virtual switch.
+    if (!trained || !capable || pcie_rate(*capable) < pcie_rate(*port.pcie_capable) * 0.2) continue;
+    if (pcie_rate(*trained) >= pcie_rate(*port.pcie)) continue;
+    port.pcie = trained;
+    port.pcie_capable = capable;
+  }
+}
+
 // For a copy of sysfs in which the links have become folders.
 std::string address_in_uevent(const std::filesystem::path& folder) {
   constexpr std::string_view kKey = "PCI_SLOT_NAME=";
@@ -75,6 +91,8 @@ void describe_pci(SysfsFiles& files, const PciFunction& function, Port& port) {
   if (port.virtual_function) return;
   port.pcie = read_pcie_link(files, folder, "current");
   port.pcie_capable = read_capable_link(files, folder, port.pcie);
+  consider_uplinks(files, folder, port);
+  port.has_virtual_functions = parse_integer(files.text(folder / "sriov_numvfs")) > 0;
 }
 
 std::string read_pci_ids(SysfsFiles& files, const PciFunction& function) {

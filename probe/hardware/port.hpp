@@ -91,6 +91,7 @@ struct Port {
   std::optional<PcieLink> pcie_capable;  // the lower of what the card and its slot can do
   std::optional<int> numa_node;
   bool virtual_function = false;
+  bool has_virtual_functions = false;  // whose traffic the port's own counters do not show
 
   bool operator==(const Port&) const = default;
 };

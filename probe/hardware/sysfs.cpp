@@ -143,6 +143,8 @@ Port Sysfs::read_port(const PortId& id, bool with_tables) {
 }
 
 bool Sysfs::is_management(const PortId& id) {
+  // ConnectX-8 manages the planes of its port through a device of this name.
+  if (id.device.starts_with("smi") && parse_number<int>(id.device.substr(3))) return true;
   // They are all physical InfiniBand functions, so other cards are spared the question.
   if (parse_link_layer(files_.text(port_folder(id) / "link_layer")) == LinkLayer::ethernet) return false;
   const auto function = find_pci_function(device_folder(id));

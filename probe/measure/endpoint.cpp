@@ -9,7 +9,7 @@
 namespace fabricprobe {
 namespace {
 
-// Room for three resends inside a light probe's step.
+// Room for three resends inside a light probe's step, on a NIC that can time out so soon.
 constexpr Duration kLightAckTimeout = 60ms;
 // When the responder begins to wait, the initiator may still be connecting or waiting for a common start.
 constexpr Duration kResponderGrace = 8s;
@@ -18,9 +18,10 @@ class VerbsEndpoint final : public Endpoint {
  public:
   VerbsEndpoint(std::shared_ptr<Device> device, const EndpointOptions& options)
       : device_(std::move(device)), role_(options.role), spec_(options.spec) {
-    // The depth is each end's own affair: a shallower receive queue only means more refills.
+    // The depth is each end's own affair: a shallower queue only means more refills. mlx5 states its limit
+    // in blocks, and an RC request takes four.
     if (plan())
-      plan()->queue_depth = std::min<uint32_t>(plan()->queue_depth, device_->limits().max_qp_wr / 2);
+      plan()->queue_depth = std::min<uint32_t>(plan()->queue_depth, device_->limits().max_qp_wr / 4 - 1);
   }
 
   Attempt<void> open(const EndpointOptions& options) {
@@ -49,6 +50,11 @@ class VerbsEndpoint final : public Endpoint {
         is_ipv4(mine.address) != is_ipv4(theirs.address)) {
       return problem(Reason::address_mismatch, "GID {} ({}) cannot talk to {} ({})", to_string(mine.address),
                      name_of(mine.type), to_string(theirs.address), name_of(theirs.type));
+    }
+    if (!manager_ && mine.type == GidType::infiniband &&
+        Subnet::of(mine.address, 64) != Subnet::of(theirs.address, 64)) {
+      return problem(Reason::address_mismatch,
+                     "the ports are in different InfiniBand subnets; set probe.connection: rdma_cm");
     }
     remote_ = remote;
     const auto ack_timeout = plan() ? plan()->ack_timeout : kLightAckTimeout;

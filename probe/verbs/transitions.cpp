@@ -32,10 +32,10 @@ ibv_ah_attr address_vector(const Route& route) {
 
 }  // namespace
 
-// 16 messages in flight fill any link at these message sizes. mlx5 keeps only a power of two.
+// As many as both allow. mlx5 keeps only a power of two.
 uint8_t read_depth(const PortAddress& initiator, const PortAddress& responder) {
   return std::bit_floor(
-      static_cast<unsigned>(std::clamp(std::min(initiator.reads_initiated, responder.reads_served), 1, 16)));
+      static_cast<unsigned>(std::clamp(std::min(initiator.reads_initiated, responder.reads_served), 1, 128)));
 }
 
 // The wait is 4.096 us times two to this power; 0 would mean for ever.

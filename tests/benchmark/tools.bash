@@ -16,7 +16,7 @@ calculate() { awk "BEGIN {printf \"%.${2:-2}f\", $1}"; }
 # seconds COMMAND...: how long it takes.
 seconds() {
   local start=$EPOCHREALTIME
-  "$@" >/dev/null
+  "$@" >/dev/null || return
   calculate "$EPOCHREALTIME - $start"
 }
 

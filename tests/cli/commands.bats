@@ -135,3 +135,27 @@ source "$BATS_TEST_DIRNAME/common.bash"
   run -2 fabricprobe pause --state-dir config.yaml --for 2h
   printed 'cannot write'
 }
+
+@test "check refuses flags that cannot work" {
+  run -2 fabricprobe check 127.0.0.1 --duration 10s --timeout 1s
+  printed '--timeout must be longer'
+  unset SLURM_JOB_NODELIST
+  run -2 fabricprobe check --srun --pass-ratio 90%
+  printed 'not a Slurm allocation'
+  run -2 fabricprobe check 127.0.0.1 127.0.0.2
+  printed 'check --ssh'
+}
+
+@test "status cannot tell without an exporter, or without a port" {
+  run -2 fabricprobe status --state-dir state --format json
+  printed_json '.error | startswith("no exporter answers")'
+  start_server
+  run -2 fabricprobe status --state-dir state
+  printed 'UNKNOWN: no RDMA device'
+}
+
+@test "check-config warns if no transfer fits the budget" {
+  configure 'probe: {duration: 600ms}' 'schedule: {slot: 2m}'
+  run -0 fabricprobe serve --check-config
+  printed 'no room for even one transfer'
+}

@@ -27,6 +27,7 @@ gpus() {
 
 @test "a GPU that is in use, in exclusive mode or in MIG mode gets no context" {
   gpus in-use 2 'is in use'
+  gpus hidden-user 2 'cannot be seen'
   gpus exclusive 2 'compute mode'
   gpus mig 2 'MIG mode'
   [[ ! -e $FAKE_GPU.contexts ]]

@@ -137,6 +137,11 @@ int nvmlDeviceGetComputeMode(const void*, unsigned* mode) { return answer(mode, 
 int nvmlDeviceGetComputeRunningProcesses_v3(const void*, unsigned* count, unsigned* first_pid) {
   return answer(count, told("in-use")) + answer(first_pid, 1);
 }
+int nvmlDeviceGetMemoryInfo_v2(const void*, uint64_t* memory) {
+  constexpr size_t kUsed = 4;
+  memory[kUsed] = told("hidden-user") ? 1U << 30 : 1U << 20;
+  return 0;
+}
 int nvmlDeviceGetMaxPcieLinkGeneration(const void*, unsigned* generation) { return answer(generation, 1); }
 int nvmlDeviceGetMaxPcieLinkWidth(const void*, unsigned* lanes) { return answer(lanes, 1); }
 

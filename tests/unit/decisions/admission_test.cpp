@@ -207,5 +207,25 @@ TEST_F(WatchedPort, NewExporterWatchesForLongerThanAJobsGaps) {
   EXPECT_EQ(occupied(), std::nullopt);
 }
 
+TEST(LateCounters, ShowATransferOfTheExportersOwnWithoutItCountingAsAJob) {
+  constexpr uint64_t kBytes = 1'000'000'000;
+  for (const bool late : {false, true}) {
+    TrafficWatch watch;
+    Time now(1h);
+    const auto sample = [&](uint64_t sent) {
+      watch.sample(Traffic{sent}, Rate::gigabits(400), now += 400ms);
+    };
+    sample(0);
+    watch.own_transfer_begins(now);
+    watch.own_transfer_ends(now + 20ms, kBytes);
+    sample(late ? 0 : kBytes);
+    sample(late ? 0 : kBytes);
+    sample(kBytes + kBytes / 50);
+    EXPECT_FALSE(watch.used_since(Time())) << late;
+    sample(2 * kBytes);
+    EXPECT_TRUE(watch.used_since(Time())) << late;
+  }
+}
+
 }  // namespace
 }  // namespace fabricprobe

@@ -212,5 +212,37 @@ TEST_F(Meeting, AbsentPeerIsASkipOnEveryPort) {
   for (const auto& result : results) EXPECT_TRUE(result.skipped() && result.caused_by == Role::responder);
 }
 
+TEST_F(Meeting, AbovePortsOf400GFourQueuePairsShareOneLabel) {
+  for (auto* node : {&here, &there}) {
+    node->configure("peers: n[1-2]\nprobe: {quiet_period: 0}\nports: {expected_rate: 800Gb/s}");
+    node->ports[0].port.rate = Rate::gigabits(800);
+  }
+  EXPECT_EQ(reached().spec().path.flow_labels, std::vector(4, task.flow_label));
+}
+
+TEST_F(Meeting, GpuMemoryIsExpectedToGiveNoMoreThanTheGpusSlot) {
+  auto theirs = there.scan().view();
+  theirs.ports[0].gpu_slot_rate = Rate::gigabits(200);
+  const auto expected = [&](Memory memory) {
+    task.transfer = TransferKind{.memory = memory};
+    task.purpose = Purpose::check;
+    return *plan_meeting(task, here.scan().node.meeting_rules(here.now), here.view(), theirs)[0]
+                .result()
+                .expected;
+  };
+  EXPECT_EQ(expected(Memory::cuda), Rate::gigabits(200));
+  EXPECT_GT(expected(Memory::host), Rate::gigabits(390));
+}
+
+TEST(VirtualFunctions, HideJobsUnlessTheOperatorSaysThatNoneUsesThem) {
+  for (const bool ignored : {false, true}) {
+    TestNode host("n1", fmt::format("ports: {{ignore_virtual_functions: {}}}", ignored));
+    host.ports[0].port.has_virtual_functions = true;
+    host.scan().node.sample_traffic(host.ports[0].port.id, Traffic(), host.now);
+    host.now += 1min;
+    EXPECT_EQ(host.view().ports[0].occupied, ignored ? std::nullopt : std::optional(Reason::traffic_unknown));
+  }
+}
+
 }  // namespace
 }  // namespace fabricprobe

@@ -84,6 +84,12 @@ TEST_F(Inventory, ManagementFunctionIsLeftOutAndAskedOnce) {
   EXPECT_EQ(found("mlx5"), "mlx5_0(management) mlx5_1");
 }
 
+TEST_F(Inventory, SubnetManagementDeviceIsLeftOut) {
+  add("mlx5_0");
+  add("smi0");
+  EXPECT_EQ(found(), "mlx5_0 smi0(management)");
+}
+
 TEST_F(Inventory, SlowerEthernetNicOfAnotherKindIsFrontEnd) {
   add("ib0");
   add("ib1").take_down();

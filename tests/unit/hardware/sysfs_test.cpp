@@ -182,6 +182,30 @@ TEST_F(Pci, OnlyARealBridgeVouchesForTheSlot) {
   EXPECT_FALSE(describe().pcie_capable);
 }
 
+TEST_F(Pci, ASwitchsUplinkCountsIfItHoldsTheCardBack) {
+  const auto root = nic.bridge / "0000:10:01.0";
+  const auto uplink = root / "0000:11:00.0";
+  const auto card = uplink / "0000:12:00.0" / "0000:13:00.0";
+  for (const auto& folder : {root, uplink, uplink / "0000:12:00.0", card}) {
+    for (const auto* which : {"current", "max"}) set_link(folder, which, "32.0 GT/s", "16");
+  }
+  nic.device.link("device", card);
+  set_link(uplink, "current", "32.0 GT/s", "8");
+  EXPECT_EQ(describe().pcie, (PcieLink{32, 8}));
+  EXPECT_EQ(describe().pcie_capable, (PcieLink{32, 16}));
+  set_link(root, "max", "32.0 GT/s", "8");
+  EXPECT_EQ(describe().pcie_capable, (PcieLink{32, 8}));
+  for (const auto* which : {"current", "max"}) set_link(uplink, which, "2.5 GT/s", "1");
+  EXPECT_EQ(describe().pcie, (PcieLink{32, 16}));
+}
+
+TEST_F(Pci, EnabledVirtualFunctionsAreSeen) {
+  nic.pci.set("sriov_numvfs", "0");
+  EXPECT_FALSE(describe().has_virtual_functions);
+  nic.pci.set("sriov_numvfs", "8");
+  EXPECT_TRUE(describe().has_virtual_functions);
+}
+
 TEST_F(Pci, VirtualFunctionHasNoLink) {
   nic.pci.link("physfn", nic.bridge / "0000:17:00.0");
   const auto port = describe();

@@ -130,7 +130,7 @@ TEST_F(Transitions, ReadDepthIsAPowerOfTwoThatTheResponderCovers) {
     int initiated, served, depth;
   };
   for (const auto [initiated, served, depth] :
-       {Case{16, 16, 16}, {128, 128, 16}, {128, 4, 4}, {2, 16, 2}, {12, 16, 8}, {0, 16, 1}, {16, -5, 1}}) {
+       {Case{16, 16, 16}, {255, 300, 128}, {128, 4, 4}, {2, 16, 2}, {12, 16, 8}, {0, 16, 1}, {16, -5, 1}}) {
     local.reads_initiated = initiated;
     remote.reads_served = served;
     EXPECT_EQ(send().attributes.max_rd_atomic, depth) << initiated << " " << served;
