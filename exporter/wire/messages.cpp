@@ -9,7 +9,8 @@ inline void validate(const Capacity& capacity) {
   require(capacity.mtu >= 256 && capacity.mtu <= 4096 && capacity.header_bytes >= 0 &&
               capacity.header_bytes < 256,
           "MTU");
-  require(std::min(capacity.data_rate, capacity.pcie.value_or(capacity.data_rate)) >= Rate::megabits(0.5),
+  require(std::min({capacity.data_rate, capacity.line_rate, capacity.pcie.value_or(capacity.data_rate)}) >=
+              Rate::megabits(0.5),
           "rate");
 }
 inline void validate(const PortView& port) {

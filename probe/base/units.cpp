@@ -101,6 +101,7 @@ Result<double> parse_ratio(std::string_view text) {
 
 std::string to_string(Rate rate) {
   const double megabits = rate / Rate::megabits(1);
+  if (megabits >= 9.999e6) return fmt::format("{:.4g} Tb/s", megabits / 1e6);
   return megabits < 1000 ? fmt::format("{:.4g} Mb/s", megabits) : fmt::format("{:.4g} Gb/s", megabits / 1000);
 }
 
@@ -108,8 +109,9 @@ std::string to_string(Duration duration) {
   const double seconds = to_seconds(duration);
   const double size = std::abs(seconds);
   if (size == 0) return "0s";
-  if (size < 1e-3) return fmt::format("{:.3g}us", seconds * 1e6);
-  if (size < 1) return fmt::format("{:.3g}ms", seconds * 1e3);
+  // What rounds to 1000 would be written with an exponent.
+  if (size < 0.999e-3) return fmt::format("{:.3g}us", seconds * 1e6);
+  if (size < 0.999) return fmt::format("{:.3g}ms", seconds * 1e3);
   if (size < 120) return fmt::format("{:.3g}s", seconds);
   if (size < 7200) return fmt::format("{:.3g}m", seconds / 60);
   return fmt::format("{:.4g}h", seconds / 3600);

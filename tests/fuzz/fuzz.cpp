@@ -38,7 +38,7 @@ void selectors(std::string_view text) {
 
 void rates(std::string_view text) {
   if (const auto rate = parse_rate(text)) insist(rate->bytes_per_second > 0 && parse_rate(to_string(*rate)));
-  if (const auto time = parse_duration(text)) insist(*time >= 0s && !to_string(*time).empty());
+  if (const auto time = parse_duration(text)) insist(*time >= 0s && parse_duration(to_string(*time)));
   if (const auto size = parse_size(text)) insist(parse_size(std::to_string(*size)) == *size);
 }
 

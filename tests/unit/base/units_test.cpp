@@ -38,6 +38,8 @@ TEST(Units, Printing) {
   EXPECT_EQ(to_string(Rate::megabits(98.04)), "98.04 Mb/s");
   EXPECT_EQ(to_string(Rate::gigabits(400)), "400 Gb/s");
   EXPECT_EQ(to_string(Duration(1500ms)), "1.5s");
+  EXPECT_EQ(to_string(Rate::gigabits(11000)), "11 Tb/s");
+  EXPECT_EQ(to_string(Duration(999'900us)), "1s");
 }
 
 }  // namespace

@@ -152,12 +152,13 @@ TEST(Messages, AbsurdValuesAreRefused) {
   const auto port = [](std::string_view fields) {
     return framed("hello", fmt::format(R"({{"node":{{"ports":[{{{}}}]}}}})", fields));
   };
-  ASSERT_TRUE(decode(port(R"("capacity":{"data_rate":1e9,"mtu":1024})")));
+  ASSERT_TRUE(decode(port(R"("capacity":{"data_rate":1e9,"line_rate":1e9,"mtu":1024})")));
   for (const auto& text : {
-           port(R"("capacity":{"data_rate":1e9,"mtu":0})"),
-           port(R"("capacity":{"data_rate":1e9,"mtu":1024,"header_bytes":-1024})"),
-           port(R"("capacity":{"data_rate":1e9,"mtu":1024,"pcie":1})"),
+           port(R"("capacity":{"data_rate":1e9,"line_rate":1e9,"mtu":0})"),
+           port(R"("capacity":{"data_rate":1e9,"line_rate":1e9,"mtu":1024,"header_bytes":-1024})"),
+           port(R"("capacity":{"data_rate":1e9,"line_rate":1e9,"mtu":1024,"pcie":1})"),
            port(R"("capacity":{"mtu":1024})"),
+           port(R"("capacity":{"data_rate":1e9,"mtu":1024})"),
            port(R"("rate":-1)"),
            port(R"("rate":1e300)"),
            port(R"("bond_members":0)"),
