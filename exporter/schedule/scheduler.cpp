@@ -7,7 +7,7 @@ namespace fabricprobe {
 namespace {
 
 // With 1 node in 20 idle, a minute at this pace is all but sure to find one. A try is only a greeting.
-constexpr size_t kTriesPerSlot = 20;
+constexpr size_t kTriesPerSlot = 32;
 constexpr size_t kTriesBeforeSlowing = 12 * kTriesPerSlot;
 constexpr size_t kSlowTriesPerSlot = 4;
 

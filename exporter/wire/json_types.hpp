@@ -25,9 +25,19 @@ void write_field(Json& json, const char* name, const T& value) {
   if (Json field = value; !field.is_null()) json[name] = std::move(field);
 }
 
+// An integer, or an optional or a list of them.
+template <typename T>
+concept Whole = std::integral<T> || std::integral<typename T::value_type>;
+
 template <typename T>
 void read_field(const Json& json, const char* name, T& value) {
-  if (const auto field = json.find(name); field != json.end()) field->get_to(value);
+  const auto field = json.find(name);
+  if (field == json.end()) return;
+  // Converting a fraction that is out of an integer's range is undefined. A single value iterates over
+  // itself.
+  if constexpr (Whole<T>)
+    require(std::none_of(field->begin(), field->end(), std::mem_fn(&Json::is_number_float)), name);
+  field->get_to(value);
 }
 
 // Checks what single fields cannot. Overloaded for the types that have such limits.

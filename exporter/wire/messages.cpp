@@ -114,7 +114,7 @@ Json parse_untrusted(std::string_view text) {
       auto& string = value.get_ref<std::string&>();
       string = printable(string, kLongestText);
     }
-    // Out of an integer's range, converting one is undefined.
+    // Times are read as 64-bit integers, and beyond their range converting is undefined.
     require(!value.is_number_float() || std::abs(value.get<double>()) < 1e15, "number");
     return true;
   });
@@ -129,7 +129,9 @@ std::string encode(const Message& message) {
 Attempt<Message> decode(std::string_view text) {
   try {
     const auto json = parse_untrusted(text);
-    if (const int version = json.at("version"); version != kProtocolVersion) {
+    int version = 0;
+    read_field(json, "version", version);
+    if (version != kProtocolVersion) {
       return problem(Reason::version_mismatch, "the peer speaks protocol {}, and this node {}", version,
                      kProtocolVersion);
     }

@@ -162,6 +162,8 @@ TEST(Messages, AbsurdValuesAreRefused) {
            port(R"("rate":-1)"),
            port(R"("rate":1e300)"),
            port(R"("bond_members":0)"),
+           port(R"("mtu":2.6e10)"),
+           port(R"("pkeys":[-1.5])"),
            port(R"("bond_members":1000000)"),
            port(R"("occupied":"slow")"),
            port(R"("link_layer":"carrier pigeon")"),

@@ -176,7 +176,7 @@ TEST(StandIn, NearestComeFirstAndTriesAreBounded) {
     tried.push_back(task->responder);
     player.finish(*task, Reason::busy);
   }
-  ASSERT_EQ(tried.size(), 20);
+  ASSERT_EQ(tried.size(), 32);
   tried.resize(4);
   EXPECT_THAT(tried, testing::ElementsAre("n501", "n499", "n502", "n498"));
 }

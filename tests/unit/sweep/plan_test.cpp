@@ -98,6 +98,8 @@ TEST(PairsFile, MistakesAreNamed) {
   EXPECT_THAT(parse_pairs("", "f").error(), HasSubstr("do not pair off"));
   EXPECT_THAT(parse_pairs("a b c", "f").error(), HasSubstr("do not pair off"));
   EXPECT_THAT(parse_pairs("a b\nb c", "f").error(), HasSubstr("f:2: b is listed twice"));
+  EXPECT_THAT(parse_pairs(", ,", "f").error(), HasSubstr("f:1: a comma"));
+  EXPECT_THAT(parse_pairs("a, b c, d", "f").error(), HasSubstr("f:1: a comma"));
   EXPECT_THAT(parse_pairs("a,b c", "f").error(), HasSubstr("f:1: 'c' has 1 ports"));
 }
 
