@@ -9,16 +9,13 @@ Result<std::vector<CabledPorts>> parse_pairs(std::string_view text, std::string_
   std::vector<std::vector<std::string>> entries;
   std::set<std::string> seen;
   for (const auto& word : words_of(text)) {
-    if (word.text.starts_with(',') || word.text.ends_with(',')) {
-      return error("{}:{}: a comma joins the ports of one card, and cannot have a space beside it", source,
-                   word.line);
-    }
     auto& ports = entries.emplace_back();
     for (const auto name : split(word.text, ",")) {
       if (!seen.insert(ports.emplace_back(lower(printable(name)))).second) {
         return error("{}:{}: {} is listed twice", source, word.line, ports.back());
       }
     }
+    if (ports.empty()) return error("{}:{}: a comma joins no ports", source, word.line);
     if (entries.size() % 2 == 0 && ports.size() != entries[entries.size() - 2].size()) {
       return error("{}:{}: '{}' has {} ports, and the entry that it pairs with has {}", source, word.line,
                    printable(word.text), ports.size(), entries[entries.size() - 2].size());

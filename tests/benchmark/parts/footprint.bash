@@ -46,8 +46,9 @@ echo "scrape CPU for each series: $ours us of $our_series; node_exporter's infin
   "1/$(calculate "$theirs / $ours" 1)"
 fleet_down
 
-# 63 peers give the largest scrape, since beyond them only a few links have series.
-fleet_up 64 'schedule: {slot: 1s}' 'probe: {duration: 2ms, quiet_period: 1s}'
+# 63 peers give the largest scrape, since beyond them only a few links have series. So many share
+# the cores that their readings mean little.
+fleet_up 64 'schedule: {slot: 1s}' 'probe: {duration: 2ms, pass_ratio: 0.1, quiet_period: 1s}'
 eventually 400 passing n1 504 >/dev/null
 # The peers would be other machines, so they get a core to themselves.
 for pid_file in "$FLEET"/n*.pid; do taskset --all-tasks --cpu-list --pid 0 "$(<"$pid_file")"; done >/dev/null

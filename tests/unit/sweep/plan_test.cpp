@@ -86,7 +86,7 @@ TEST(SweepPlan, ACheckThatIsTooLargeIsRefused) {
 
 TEST(PairsFile, EntriesPairOffInOrder) {
   const auto pairs =
-      parse_pairs("# cables\r\nMLX5_0  mlx5_1\r\n\r\nmlx5_2,mlx5_3\tmlx5_4,mlx5_5\r\n", "f").value();
+      parse_pairs("# cables\r\nMLX5_0  mlx5_1\r\n\r\nmlx5_2, mlx5_3\tmlx5_4,mlx5_5\r\n", "f").value();
   ASSERT_EQ(pairs.size(), 2);
   EXPECT_THAT(pairs[1].to, ElementsAre("mlx5_4", "mlx5_5"));
   EXPECT_THAT(steps_of(plan_for(made_up_hosts(1), {.cabled = {pairs[0]}})),
@@ -98,8 +98,7 @@ TEST(PairsFile, MistakesAreNamed) {
   EXPECT_THAT(parse_pairs("", "f").error(), HasSubstr("do not pair off"));
   EXPECT_THAT(parse_pairs("a b c", "f").error(), HasSubstr("do not pair off"));
   EXPECT_THAT(parse_pairs("a b\nb c", "f").error(), HasSubstr("f:2: b is listed twice"));
-  EXPECT_THAT(parse_pairs(", ,", "f").error(), HasSubstr("f:1: a comma"));
-  EXPECT_THAT(parse_pairs("a, b c, d", "f").error(), HasSubstr("f:1: a comma"));
+  EXPECT_THAT(parse_pairs(",\n,", "f").error(), HasSubstr("f:1: a comma"));
   EXPECT_THAT(parse_pairs("a,b c", "f").error(), HasSubstr("f:1: 'c' has 1 ports"));
 }
 
