@@ -24,6 +24,11 @@ target_link_libraries(asio INTERFACE OpenSSL::SSL Threads::Threads)
 # g++ does not see that Asio's coroutine frames are freed by the allocator that made them.
 target_compile_options(asio INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 
+if(FABRICPROBE_SANITIZE MATCHES thread)
+  # Asio has fences, which TSan ignores. It would report too much for that, never too little.
+  target_compile_options(asio INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+endif()
+
 add_library(restinio INTERFACE)
 target_include_directories(restinio SYSTEM INTERFACE ${RESTINIO_INCLUDE_DIR})
 target_link_libraries(restinio INTERFACE asio fmt::fmt ${HTTP_PARSER_LIBRARY})
