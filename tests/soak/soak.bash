@@ -38,7 +38,7 @@ play_mishaps() {
 # holdings NODE: its exporter's descriptors, QPs and MRs, and then its private memory in KiB.
 holdings() {
   lab on "$1" 'pid=$(cat /run/fabricprobe.pid)
-    echo $(ls /proc/$pid/fd | wc -l) $(rdma resource show qp | grep -c "pid $pid ") $(rdma resource show mr | grep -c "pid $pid ") \
+    echo $(ls /proc/$pid/fd | wc -l) $(rdma resource show qp | grep -c "comm fabricprobe") $(rdma resource show mr | grep -c "comm fabricprobe") \
       $(awk "/^RssAnon/ {print \$2}" /proc/$pid/status)'
 }
 
@@ -47,7 +47,7 @@ holds_no_more() {
   local descriptors pairs regions memory
   read -r descriptors pairs regions memory < <(holdings "$1")
   echo "$1: $2 to $descriptors descriptors, $3 to $pairs QPs, $4 to $regions MRs, $5 to $memory KiB"
-  ((descriptors <= $2 && pairs == 0 && regions <= $4 && memory < $5 + 3072))
+  ((descriptors <= $2 && pairs == 0 && regions == $4 && regions > 0 && memory < $5 + 3072))
 }
 
 # soak SECONDS SEED
