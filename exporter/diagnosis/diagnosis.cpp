@@ -19,6 +19,11 @@ void Diagnosis::set_ports(std::vector<PortSituation> ports) {
   links_.port_faults_changed();
 }
 
+void Diagnosis::forget(Memory memory) {
+  ports_.forget(memory);
+  links_.forget(memory);
+}
+
 void Diagnosis::tell_links(size_t events_before) {
   if (events_.size() != events_before) links_.port_faults_changed();
 }
@@ -39,7 +44,13 @@ std::vector<Task> Diagnosis::due(Time now, uint64_t& last_id) {
 
 void Diagnosis::task_done(const Task& task, std::span<const ProbeResult> results, Time now) {
   const auto* result = results.empty() ? nullptr : &results.front();
-  if (task.purpose == Purpose::repeat) return links_.task_done(task.id, result);
+  if (task.purpose == Purpose::repeat) {
+    links_.task_done(task.id, result);
+    // The peer no longer has that port, so no repeat could ever pass.
+    if (task.responder_port && result != nullptr && result->has(Reason::rail_unmatched))
+      links_.forget(LinkKey{task.ports.front(), task.responder, *task.responder_port});
+    return;
+  }
   const auto events_before = events_.size();
   ports_.task_done(task.id, result, now);
   tell_links(events_before);

@@ -15,6 +15,8 @@ class Diagnosis {
   void configure(Seat seat, Duration slot, bool cross_rail);
   void set_ports(std::vector<PortSituation> ports);
   void restore(const Fault& fault, Time now) { ports_.restore(fault, now); }
+  // Drops the faults and inquiries of transfers in that memory.
+  void forget(Memory memory);
 
   void observe(const ProbeResult& result, Role role, Time now);
   // Tasks get ids after `last_id`.

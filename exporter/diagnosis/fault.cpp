@@ -51,11 +51,10 @@ void Evidence::add(const ProbeResult& result, Role role) {
 }
 
 std::string describe(const Fault& fault) {
-  auto text = fault.of_host()             ? std::string("every rail")
-              : fault.port.device.empty() ? "a port"
-                                          : to_string(fault.port);
-  if (fault.of_link()) text += fmt::format(" to {} {}", fault.peer, to_string(fault.peer_port));
-  text += fmt::format(" {}", name_of(fault.reason));
+  std::string text = fault.of_host() ? "every rail " : "";
+  if (!fault.port.device.empty()) text += to_string(fault.port) + " ";
+  if (fault.of_link()) text += fmt::format("to {} {} ", fault.peer, to_string(fault.peer_port));
+  text += name_of(fault.reason);
   if (fault.direction != Direction::both) text += fmt::format(" on {}", name_of(fault.direction));
   const auto& evidence = fault.evidence;
   if (evidence.measured && evidence.expected) {

@@ -28,6 +28,9 @@ struct Evidence {
 struct Fault {
   PortId port;  // without a device for the host, and for a port that was never seen
   std::string rail;
+  // What a restart must know of the port, should its device be gone or its link down.
+  std::string pci_address;
+  bool never_active = false;
   Reason reason = Reason::slow;
   Direction direction = Direction::both;
   Blame blame = Blame::local;

@@ -43,6 +43,17 @@ void LinkDiagnosis::forget_port(const PortId& port) {
   desks_.erase(port);
 }
 
+void LinkDiagnosis::forget(Memory memory) {
+  for (auto& [port, desk] : desks_)
+    drop_links(desk, [&](const LinkKey& link) { return link.transfer && link.transfer->memory == memory; });
+}
+
+void LinkDiagnosis::forget(const LinkKey& link) {
+  if (const auto desk = desks_.find(link.port); desk != desks_.end())
+    drop_links(desk->second, [&](const LinkKey& key) { return same_ports(key, link); });
+  table_.forget(link);
+}
+
 void LinkDiagnosis::port_faults_changed() {
   for (auto& [port, desk] : desks_) {
     const auto health = ports_.health(port);
@@ -70,9 +81,7 @@ void LinkDiagnosis::observe(const ProbeResult& result, bool one_peer_port, Time 
   desk.rail = result.rail;
   if (one_peer_port && table_.find(link) == nullptr) {
     for (const auto& old : table_.links_to(link.peer)) {
-      if (old.port != link.port) continue;
-      drop_links(desk, [&](const LinkKey& key) { return same_ports(key, old); });
-      table_.forget(old);
+      if (old.port == link.port) forget(old);
     }
   }
   if (!result.reached) return failed(desk, link, result, now);
@@ -132,6 +141,7 @@ void LinkDiagnosis::failed(Desk& desk, const LinkKey& link, const ProbeResult& r
     if (is_first_attempt(result.purpose)) begin_inquiry(desk, link, result, reading->strikes);
     return;
   }
+  reading->passed = false;
   auto& entry =
       *desk.failing.try_emplace(link, FailingLink{.flow_label = result.flow_label, .since = now}).first;
   auto& failing = entry.second;

@@ -24,6 +24,9 @@ class LinkDiagnosis {
 
   void members_changed();
   void forget_port(const PortId& port);
+  void forget(Memory memory);
+  // For every kind of transfer.
+  void forget(const LinkKey& link);
   // Call when a fault of one of this node's ports has been raised or cleared.
   void port_faults_changed();
 

@@ -102,6 +102,7 @@ void LinkInquiry::record(const ProbeResult* result, InquiryContext& context) {
   const bool heard = result != nullptr && !result->ends[Role::responder].port.device.empty();
   if (heard) peer_port_.update(result->ends[Role::responder].health.standing(peer_aspect_));
   if (trial_ == Trial::ask) {
+    if (!heard || result->has(Reason::paused)) return wait(result, context);
     ++asks_;
     return;
   }

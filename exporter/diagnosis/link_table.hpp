@@ -29,7 +29,7 @@ class LinkTable {
     uint16_t peer_port = 0;
     uint8_t kind = 0;
     uint8_t strikes = 0;  // failures since the last pass
-    bool passed = false;  // the last verdict, unless a fault stands
+    bool passed = false;  // with no confirmed failure since
   };
 
   // Makes an entry if there is none. Null past the limit on the ports that peers may name.

@@ -27,8 +27,8 @@ void PortConditions::set(Reason reason, std::optional<Evidence> evidence) {
 }
 
 void PortConditions::restore(const Fault& fault, Time now) {
-  cabled_ = true;
-  faults_[fault.reason] = fault.evidence;
+  seen_active_ |= !fault.never_active;
+  if (is_condition(fault.reason)) faults_[fault.reason] = fault.evidence;
   if (fault.reason == Reason::flapping || fault.reason == Reason::link_errors)
     restored_until_ = now + kHistory;
 }
@@ -38,10 +38,10 @@ void PortConditions::update(const Port* port, const Intended& intended, Time now
   if (status_ && *status_ != status) last_change_ = now;
   if (status_ && status_->active() && !status.active()) count_flaps(++downs_seen_, now);
   status_ = status;
-  cabled_ |= status.active();
+  seen_active_ |= status.active();
 
-  set(Reason::port_missing, evidence_if(cabled_ && port == nullptr, [] { return "the device is gone"; }));
-  set(Reason::port_down, evidence_if(cabled_ && status.state && !status.active(), [&] {
+  set(Reason::port_missing, evidence_if(cabled() && port == nullptr, [] { return "the device is gone"; }));
+  set(Reason::port_down, evidence_if(cabled() && status.state && !status.active(), [&] {
         return fmt::format("state {}, physical state {}", name_of(*status.state),
                            status.physical_state ? name_of(*status.physical_state) : "unknown");
       }));
@@ -86,7 +86,7 @@ void PortConditions::update(const Counters& counters, Time now) {
     const auto& after = counters[counter];
     if (!before || !after || after->value <= before->value) continue;
     const auto by = after->value - before->value;
-    if (counter == Counter::link_downs && cabled_) count_flaps(downs_counted_ += by, now);
+    if (counter == Counter::link_downs && cabled()) count_flaps(downs_counted_ += by, now);
     if (!training || !is_physical(counter)) rises_.push_back({now, counter, by});
   }
   counters_ = counters;

@@ -23,14 +23,17 @@ class PortConditions {
   // `port` is null while its device is missing.
   void update(const Port* port, const Intended& intended, Time now);
   void update(const Counters& counters, Time now);
-  // From now on the port counts as cabled, though it has not been seen active.
-  void expect_active() { cabled_ = true; }
+  // Whether the port counts as cabled though it has not been seen active.
+  void count_on(bool counted_on) { counted_on_ = counted_on; }
+  // Any fault of the port from before a restart.
   void restore(const Fault& fault, Time now);
+  void withdraw(Reason reason) { faults_.erase(reason); }
 
   // Each fault that stands, with its evidence.
   const std::map<Reason, Evidence>& faults() const { return faults_; }
   bool has(Reason reason) const { return faults_.contains(reason); }
-  bool cabled() const { return cabled_; }
+  bool seen_active() const { return seen_active_; }
+  bool cabled() const { return seen_active_ || counted_on_; }
   uint64_t flaps() const { return flaps_; }
   std::optional<Time> last_change() const { return last_change_; }
   // How far each counter has risen in the last few minutes.
@@ -43,7 +46,8 @@ class PortConditions {
   void judge_negotiation(const Port& port, const Intended& intended);
 
   std::map<Reason, Evidence> faults_;
-  bool cabled_ = false;
+  bool seen_active_ = false;
+  bool counted_on_ = false;
   std::optional<PortStatus> status_;
   std::optional<Time> last_change_;
 

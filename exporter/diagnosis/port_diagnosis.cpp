@@ -1,5 +1,7 @@
 #include "exporter/diagnosis/port_diagnosis.hpp"
 
+#include "exporter/verdict/expected_rate.hpp"
+
 namespace fabricprobe {
 namespace {
 
@@ -18,14 +20,30 @@ Aspect aspect_of(const Fault& fault) {
   return fault.transfer ? Aspect::speed(fault.transfer->memory, fault.direction) : Aspect::reach();
 }
 
-// For speed, only the same kind of transfer will do, and a pass against a slower peer proves only that rate.
-bool refutes(const ProbeResult& pass, const Fault& fault) {
-  if (!fault.transfer) return true;
+// A pass against a slower peer proves only that rate. But the port's own bar may have been lowered since.
+bool fast_enough(const ProbeResult& pass, const Fault& fault, const PortSituation& port) {
   const auto& rate = fault.evidence.expected;
-  return pass.transfer == fault.transfer && (!rate || !pass.expected || *pass.expected >= *rate * 0.95);
+  return !rate || !pass.expected ||
+         *pass.expected >= std::min(*rate, port.best_expected.value_or(*rate)) * 0.95;
+}
+
+// For speed, only the same kind of transfer will do.
+bool refutes(const ProbeResult& pass, const Fault& fault, const PortSituation& port) {
+  return !fault.transfer || (pass.transfer == fault.transfer && fast_enough(pass, fault, port));
 }
 
 }  // namespace
+
+PortSituation situation_of(const PortView& port) {
+  const bool down = port.condition && is_probe_failure(port.condition->reason);
+  const auto& capacity = port.capacity;
+  return {.id = port.id,
+          .rail = port.rail,
+          .can_transfer = can_transfer(port),
+          .down = down,
+          .degraded = port.condition && !down,
+          .best_expected = capacity ? std::optional(expected_rate(*capacity, *capacity)) : std::nullopt};
+}
 
 PortDiagnosis::Subject* PortDiagnosis::find(const PortId& id) {
   const auto found = std::ranges::find(ports_, id, &Subject::id);
@@ -55,6 +73,14 @@ void PortDiagnosis::restore(const Fault& fault, Time now) {
   }
 }
 
+void PortDiagnosis::forget(Memory memory) {
+  for (const auto direction : {Direction::transmit, Direction::receive}) {
+    const auto index = Aspect::speed(memory, direction).index();
+    host_[index] = {};
+    for (auto& port : ports_) port.cases[index] = {};
+  }
+}
+
 void PortDiagnosis::observe(const ProbeResult& result, Role role, Time now) {
   auto* port = find(result.ends[role].port);
   if (port == nullptr) return;
@@ -73,21 +99,22 @@ void PortDiagnosis::observe(const ProbeResult& result, Role role, Time now) {
 
 void PortDiagnosis::passed(Subject& port, Aspect aspect, const ProbeResult& result, Time now) {
   auto& host = host_[aspect.index()];
-  host.suspect_since.reset();
-  if (host.fault && ++host.passes >= kPassesToClear) clear(host.fault);
+  if (host.suspicion && fast_enough(result, *host.suspicion, port.situation)) host.suspicion.reset();
+  if (host.fault && fast_enough(result, *host.fault, port.situation) && ++host.passes >= kPassesToClear)
+    clear(host.fault);
 
   auto& port_case = port.cases[aspect.index()];
   if (port_case.standing == Standing::healthy) return;
   if (port_case.fault) {
     if (port_case.fault->reason == Reason::intermittent || !result.reached ||
-        !refutes(result, *port_case.fault))
+        !refutes(result, *port_case.fault, port.situation))
       return;
     if (++port_case.passes < kPassesToClear) return plan_retest(port_case, context_.jitter(), now);
     clear(port_case.fault);
   }
   port_case.rests_until = {};
   if (port_case.inquiry) {
-    if (!refutes(result, port_case.inquiry->fault())) return;
+    if (!refutes(result, port_case.inquiry->fault(), port.situation)) return;
     if (aspect.timed() && port_case.on_trial()) note_stall(now);
     // Behind a slow uplink every slot brings a failure, and retests would leave no budget to find the uplink.
     if (port_case.record.failures() >= kFrequentFailures) port_case.rests_until = now + kRest * context_.slot;
@@ -184,8 +211,8 @@ void PortDiagnosis::advance(Subject& port, Aspect aspect, Duration pause, Time n
 
 void PortDiagnosis::suspect_host(const Fault& found, Aspect aspect, Time now) {
   auto& host = host_[aspect.index()];
-  host.suspect_since = host.suspect_since.value_or(now);
-  if (host.fault || now < *host.suspect_since + kSlowHostPatience * context_.slot) return;
+  if (!host.suspicion) host.suspicion.emplace(found).since = now;
+  if (host.fault || now < host.suspicion->since + kSlowHostPatience * context_.slot) return;
   host = {.fault = found};
   host.fault->port = {};
   host.fault->rail = {};
@@ -285,6 +312,7 @@ PortHealth PortDiagnosis::health_of(const Subject& port) const {
         host_[i].fault || port.situation.down || (port.situation.degraded && Aspect(i).timed());
     health.standings[i] = known ? Standing::faulted : port.cases[i].standing;
     health.recent_failures[i] = port.cases[i].record.failures();
+    health.may_lose_packets |= port.cases[i].fault && Aspect(i).memory() == Memory::host;
   }
   return health;
 }
@@ -293,7 +321,9 @@ std::vector<Fault> PortDiagnosis::faults() const {
   std::vector<Fault> faults;
   for (const auto& port : ports_) {
     for (const auto& port_case : port.cases) {
-      if (port_case.fault) faults.push_back(*port_case.fault);
+      if (!port_case.fault || port.situation.down || (port.situation.degraded && port_case.fault->transfer))
+        continue;
+      faults.push_back(*port_case.fault);
     }
   }
   for (const auto& host : host_) {

@@ -14,9 +14,13 @@ struct PortSituation {
   // Faults that show in the port's state, with no probe.
   bool down = false;
   bool degraded = false;
+  std::optional<Rate> best_expected;  // with a peer that is as fast
 
   bool operator==(const PortSituation&) const = default;
 };
+
+inline bool can_transfer(const PortView& port) { return !port.unusable && !port.occupied && port.capacity; }
+PortSituation situation_of(const PortView& port);
 
 // Decides which of this node's ports are at fault, or whether the whole host is slow.
 class PortDiagnosis {
@@ -27,6 +31,7 @@ class PortDiagnosis {
   void set_ports(std::span<const PortSituation> ports);
   // A fault from before a restart. It stands until its port passes.
   void restore(const Fault& fault, Time now);
+  void forget(Memory memory);
 
   // Every result in which one of this node's ports played `role`.
   void observe(const ProbeResult& result, Role role, Time now);
@@ -35,6 +40,7 @@ class PortDiagnosis {
   Time next_due() const;
 
   PortHealth health(const PortId& id) const;
+  // Without those that the port's situation accounts for.
   std::vector<Fault> faults() const;
   // Whether a transfer on the port would spend budget that the port's own inquiry may need.
   bool competes_with_inquiry(const PortId& id, Purpose purpose) const;
@@ -48,7 +54,7 @@ class PortDiagnosis {
     const PortId& id() const { return situation.id; }
   };
   struct HostCase {
-    std::optional<Time> suspect_since;
+    std::optional<Fault> suspicion;
     std::optional<Fault> fault;
     int passes = 0;
   };

@@ -104,7 +104,9 @@ bool LocalPort::learn_from(const std::string& peer, const PortView& theirs, bool
   if (theirs.model != view.model) return adopts;
   if (theirs.rate) peer_rates.add(peer, *theirs.rate);
   if (theirs.mtu) peer_mtus.add(peer, *theirs.mtu);
-  return adopts || !usual_known_ || theirs.rate != view.rate || theirs.mtu != view.mtu;
+  // A peer that agrees with a low value is a vote for it.
+  return adopts || !usual_known_ || theirs.rate != view.rate || theirs.mtu != view.mtu ||
+         conditions.has(Reason::low_rate) || conditions.has(Reason::low_mtu);
 }
 
 }  // namespace fabricprobe

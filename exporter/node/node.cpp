@@ -15,12 +15,6 @@ bool is_down(const LocalPort& port) {
   return port.conditions.has(Reason::port_down) || port.conditions.has(Reason::port_missing);
 }
 
-bool is_degraded(const LocalPort& port) {
-  return port.conditions.has(Reason::low_rate) || port.conditions.has(Reason::pcie);
-}
-
-bool can_transfer(const PortView& port) { return !port.unusable && !port.occupied && port.capacity; }
-
 bool same_fault(const Fault& a, const Fault& b) {
   return a.port == b.port && a.reason == b.reason && a.direction == b.direction;
 }
@@ -49,15 +43,23 @@ void Node::configure(NodeSettings settings, Time now) {
   }
   ports_.configure(settings_.ports, seat.has_peers() ? seat.cluster->members().size() - 1 : 0,
                    settings_.probe.connection, now);
+  forget_what_is_not_measured();
   ports_changed(now);
 }
 
+// No retest could ever clear such a fault.
+void Node::forget_what_is_not_measured() {
+  if (kinds_.empty()) diagnosis_.forget(Memory::host);
+  if (kinds_.empty() || !settings_.ports.with_gpus) diagnosis_.forget(Memory::cuda);
+}
+
 void Node::restore(std::span<const Fault> faults, Time now) {
-  for (const auto& fault : faults) ports_.restore(fault, now);
+  ports_.restore(faults, now);
   ports_changed(now);
   for (const auto& fault : faults) {
     if (!is_condition(fault.reason)) diagnosis_.restore(fault, now);
   }
+  forget_what_is_not_measured();
   // They were announced before the restart.
   faults_.assign(faults.begin(), faults.end());
   events_.clear();
@@ -71,6 +73,7 @@ void Node::update_ports(std::span<const PortReport> selected, std::span<const Po
 
 void Node::ports_changed(Time now) {
   view_.ports.clear();
+  view_.shortage = ports_.unnamed_shortage();
   Duration meeting_time{};
   for (const auto& port : ports_.all()) {
     view_.ports.push_back(port.view);
@@ -116,8 +119,7 @@ void Node::refresh_occupancy(Time now) {
   for (size_t i = 0; i < view_.ports.size(); ++i) {
     const auto& view = view_.ports[i];
     if (can_transfer(view)) idle_ports_.push_back(view.id);
-    situations.push_back(
-        {view.id, view.rail, can_transfer(view), is_down(ports_.all()[i]), is_degraded(ports_.all()[i])});
+    situations.push_back(situation_of(view));
   }
   diagnosis_.set_ports(std::move(situations));
 }
@@ -261,15 +263,11 @@ std::vector<Fault> Node::standing_faults() const {
       faults.push_back({.port = port.id(), .rail = port.view.rail, .reason = reason, .evidence = evidence});
     }
   }
-  if (const int missing = ports_.unnamed_shortage(); missing > 0) {
-    const auto detail =
-        fmt::format("{} of {} expected ports not active", missing, *ports_.config().expected_count);
-    faults.push_back({.reason = Reason::port_missing, .evidence = {.detail = detail}});
-  }
+  if (const auto& shortage = view_.shortage)
+    faults.push_back({.reason = shortage->reason, .evidence = {.detail = shortage->detail}});
   for (auto& fault : diagnosis_.ports().faults()) {
     const auto port = std::ranges::find(ports_.all(), fault.port, &LocalPort::id);
     if (port != ports_.all().end()) {
-      if (is_down(*port) || (is_degraded(*port) && fault.transfer)) continue;
       fault.rail = port->view.rail;
       name_gpu_part(fault, port->gpu.report() && port->gpu.report()->slot_is_slow());
     }
@@ -280,20 +278,23 @@ std::vector<Fault> Node::standing_faults() const {
 }
 
 void Node::collect_events(Time now, bool conditions_changed) {
-  const auto add_counters = [this](Fault& fault) {
-    if (const auto* port = ports_.find(fault.port))
+  const auto add_port_details = [this](Fault& fault) {
+    if (const auto* port = ports_.find(fault.port)) {
+      fault.pci_address = port->report.port.pci_address;
+      fault.never_active = !port->conditions.seen_active();
       fault.evidence.counters_moved = port->conditions.counters_moved();
+    }
   };
   bool changed = conditions_changed;
   for (auto& event : diagnosis_.take_events()) {
     changed |= !event.fault.of_link();
-    if (event.fault.of_link()) add_counters(events_.emplace_back(std::move(event)).fault);
+    if (event.fault.of_link()) add_port_details(events_.emplace_back(std::move(event)).fault);
   }
   if (!changed) return;
 
   auto before = std::exchange(faults_, standing_faults());
   for (auto& fault : faults_) {
-    add_counters(fault);
+    add_port_details(fault);
     const auto known = std::ranges::find_if(before, [&](const Fault& f) { return same_fault(f, fault); });
     fault.since = known == before.end() ? now : known->since;
     if (known == before.end()) {

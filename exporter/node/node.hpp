@@ -65,6 +65,7 @@ class Node {
   const std::string& label_of(const std::string& peer) const;
 
  private:
+  void forget_what_is_not_measured();
   void ports_changed(Time now);
   void refresh_occupancy(Time now);
   void collect_events(Time now, bool conditions_changed);

@@ -1,5 +1,7 @@
 #include "exporter/node/port_set.hpp"
 
+#include "probe/base/text.hpp"
+
 namespace fabricprobe {
 namespace {
 
@@ -23,7 +25,11 @@ void PortSet::configure(PortsConfig config, size_t peers, Connection connection,
   std::erase_if(ports_, [&](const LocalPort& port) {
     return !config_.select.matches(port.id().device, port.id().number);
   });
-  for (auto& port : ports_) port.settings = config_.settings_for(port.id());
+  for (auto& port : ports_) {
+    const auto old = std::exchange(port.settings, config_.settings_for(port.id()));
+    if (old.expected_rate != port.settings.expected_rate) port.conditions.withdraw(Reason::low_rate);
+    if (old.expected_mtu != port.settings.expected_mtu) port.conditions.withdraw(Reason::low_mtu);
+  }
   reassess_all(now);
 }
 
@@ -33,13 +39,7 @@ void PortSet::update(std::span<const PortReport> selected, std::span<const PortI
                              [](const PortReport& r) -> const PortId& { return r.port.id; });
   };
   for (auto& port : ports_) port.present = report_of(port) != selected.end();
-  std::erase_if(ports_, [&](const LocalPort& port) {
-    const auto renamed = [&](const PortReport& report) {
-      return same_hardware(port.report.port, report.port);
-    };
-    return !port.present && (std::ranges::find(left_out, port.id()) != left_out.end() ||
-                             std::ranges::any_of(selected, renamed));
-  });
+  left_out_.assign(left_out.begin(), left_out.end());
   for (const auto& report : selected) {
     auto* port = find(report.port.id);
     if (port == nullptr) {
@@ -48,25 +48,41 @@ void PortSet::update(std::span<const PortReport> selected, std::span<const PortI
     }
     port->report = report;
   }
+  drop_ports_not_missing();
   // While a NIC is missing, the others keep their places and so their rails.
   const bool complete = std::ranges::all_of(ports_, &LocalPort::present);
   if (complete && !std::ranges::is_sorted(ports_, {}, report_of)) std::ranges::sort(ports_, {}, report_of);
   reassess_all(now);
 }
 
-void PortSet::restore(const Fault& fault, Time now) {
-  if (fault.port.device.empty() || !config_.select.matches(fault.port.device, fault.port.number)) return;
-  auto* port = find(fault.port);
-  if (port == nullptr) {
-    if (fault.reason != Reason::port_missing) return;
-    port = &ports_.emplace_back();
-    port->report.port.id = fault.port;
-    port->settings = config_.settings_for(fault.port);
-    port->adopted_rail = fault.rail;
-    port->present = false;
+// A port that is left out now, or whose hardware is there under another name.
+void PortSet::drop_ports_not_missing() {
+  for (auto port = ports_.begin(); port != ports_.end();) {
+    const auto renamed = [&](const LocalPort& other) {
+      return other.present && same_hardware(port->report.port, other.report.port);
+    };
+    const bool accounted_for =
+        std::ranges::find(left_out_, port->id()) != left_out_.end() || std::ranges::any_of(ports_, renamed);
+    port = !port->present && accounted_for ? ports_.erase(port) : port + 1;
   }
-  port->conditions.expect_active();
-  if (is_condition(fault.reason)) port->conditions.restore(fault, now);
+}
+
+void PortSet::restore(std::span<const Fault> faults, Time now) {
+  for (const auto& fault : faults) {
+    if (fault.port.device.empty() || !config_.select.matches(fault.port.device, fault.port.number)) continue;
+    auto* port = find(fault.port);
+    if (port == nullptr) {
+      // In its old place, so that the others keep their rails.
+      const auto place = std::min(parse_number<size_t>(fault.rail).value_or(SIZE_MAX), ports_.size());
+      port = &*ports_.emplace(ports_.begin() + static_cast<ptrdiff_t>(place));
+      port->report.port = {.id = fault.port, .pci_address = fault.pci_address};
+      port->settings = config_.settings_for(fault.port);
+      port->adopted_rail = fault.rail;
+      port->present = false;
+    }
+    port->conditions.restore(fault, now);
+  }
+  drop_ports_not_missing();
   reassess_all(now);
 }
 
@@ -75,6 +91,7 @@ void PortSet::reassess_all(Time now) {
     auto& port = ports_[i];
     if (const auto rail = std::to_string(i); std::exchange(port.default_rail, rail) != rail && port.present)
       port.adopted_rail.clear();
+    port.conditions.count_on(false);
     reassess(port, now);
   }
   const auto cabled =
@@ -85,9 +102,15 @@ void PortSet::reassess_all(Time now) {
   if (never_active == 0 || never_active > unnamed_shortage_) return;
   unnamed_shortage_ -= static_cast<int>(never_active);
   for (auto& port : ports_) {
-    port.conditions.expect_active();
+    port.conditions.count_on(true);
     reassess(port, now);
   }
+}
+
+std::optional<Problem> PortSet::unnamed_shortage() const {
+  if (unnamed_shortage_ == 0) return std::nullopt;
+  return Problem{Reason::port_missing, fmt::format("{} of {} expected ports not active", unnamed_shortage_,
+                                                   config_.expected_count.value_or(0))};
 }
 
 }  // namespace fabricprobe

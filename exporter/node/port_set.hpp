@@ -13,23 +13,24 @@ class PortSet {
   // A known port that is in neither list is missing.
   void update(std::span<const PortReport> selected, std::span<const PortId> left_out, Time now);
   // A port that was at fault before a restart is known, whether or not its device is there now.
-  void restore(const Fault& fault, Time now);
+  void restore(std::span<const Fault> faults, Time now);
   void reassess(LocalPort& port, Time now) const { port.reassess(quorum_, connection_, now); }
 
   LocalPort* find(const PortId& id);
   std::vector<LocalPort>& all() { return ports_; }
   const std::vector<LocalPort>& all() const { return ports_; }
-  const PortsConfig& config() const { return config_; }
-  // How many of `expected_count` have never been seen, so that they cannot be named.
-  int unnamed_shortage() const { return unnamed_shortage_; }
+  // Those of `expected_count` that have never been seen, so that they cannot be named.
+  std::optional<Problem> unnamed_shortage() const;
 
  private:
+  void drop_ports_not_missing();
   void reassess_all(Time now);
 
   PortsConfig config_;
   size_t quorum_ = 1;
   Connection connection_ = Connection::direct;
   std::vector<LocalPort> ports_;
+  std::vector<PortId> left_out_;
   int unnamed_shortage_ = 0;
 };
 

@@ -53,9 +53,8 @@ void Ledger::update(size_t participant, const NodeView& view) {
     const auto& id = member.participant.view.ports[index].id;
     const auto port = std::ranges::find(view.ports, id, &PortView::id);
     if (port == view.ports.end()) continue;
-    const bool down = port->condition && is_probe_failure(port->condition->reason);
-    situations.push_back(
-        {id, port->rail, !port->unusable && !port->occupied, down, port->condition && !down});
+    // A rate that is not known yet may be learnt in the check's own meetings.
+    situations.emplace_back(situation_of(*port)).can_transfer = !port->unusable && !port->occupied;
     member.ports.push_back(*port);
     findings_.hosts[member.participant.host].ports[index].rail = port->rail;
   }
@@ -262,9 +261,11 @@ void Ledger::conclude() {
     for (auto& fault : member.diagnosis.ports().faults()) {
       const auto port = std::ranges::find(member.ports, fault.port, &PortView::id);
       if (port != member.ports.end()) name_gpu_part(fault, port->gpu_slot_is_slow);
-      if (port == member.ports.end() || !port->condition)
-        findings_.suspects.push_back({host, std::move(fault)});
+      findings_.suspects.push_back({host, std::move(fault)});
     }
+    if (const auto& shortage = member.participant.view.shortage)
+      findings_.suspects.push_back(
+          {host, {.reason = shortage->reason, .evidence = {.detail = shortage->detail}}});
   }
   std::ranges::stable_sort(findings_.suspects, {},
                            [](const Findings::Suspect& suspect) { return severity(suspect.fault); });

@@ -201,10 +201,7 @@ std::vector<Leg> plan_meeting(const Task& task, const MeetingRules& rules, const
     if (task.responder_port && task.ports.empty() &&
         (peer_port == nullptr || peer_port->id != task.responder_port))
       continue;
-    if (peer_port != nullptr && port.link_layer && peer_port->link_layer &&
-        port.link_layer != peer_port->link_layer) {
-      peer_port = nullptr;
-    }
+    if (peer_port != nullptr && !may_share_a_fabric(port, *peer_port)) peer_port = nullptr;
     // Each end needs about a second to start its GPU, so the tournament takes one rail's GPUs at a time.
     if (task.transfer && task.transfer->memory != Memory::host && task.purpose == Purpose::scheduled &&
         i != task.flow_label % match.size()) {

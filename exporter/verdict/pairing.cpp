@@ -31,7 +31,7 @@ class RailMatcher {
  private:
   static bool compatible(const PortView& a, const PortView& b) {
     if (a.rail_declared && b.rail_declared && a.rail != b.rail) return false;
-    return !a.link_layer || !b.link_layer || a.link_layer == b.link_layer;
+    return may_share_a_fabric(a, b);
   }
 
   Ports mine_;
@@ -57,7 +57,7 @@ bool same_layout(Ports a, Ports b) {
 }
 
 size_t count_like(Ports ports, const PortView& port) {
-  return std::ranges::count(ports, port.link_layer, &PortView::link_layer);
+  return std::ranges::count_if(ports, [&](const PortView& other) { return may_share_a_fabric(port, other); });
 }
 
 }  // namespace

@@ -45,12 +45,13 @@ constexpr auto names_of(Standing) { return names("healthy", "suspect", "failing"
 struct PortHealth {
   std::array<Standing, Aspect::kCount> standings{};
   std::array<uint8_t, Aspect::kCount> recent_failures{};  // of the last 64 first attempts
+  bool may_lose_packets = false;  // probes found it slow, and not for its PCIe link, its GPU or the host
 
   Standing standing(Aspect aspect) const { return standings[aspect.index()]; }
   // Whether a known fault of the port accounts for a failure in `aspect`. Heavy loss can break light probes
   // too, a port that cannot be reached has no speed, and a bad cable slows every memory.
   bool explains(Aspect aspect) const {
-    if (!aspect.timed()) return std::ranges::find(standings, Standing::faulted) != standings.end();
+    if (!aspect.timed()) return standing(aspect) == Standing::faulted || may_lose_packets;
     return standing(aspect) == Standing::faulted ||
            standing(Aspect::speed(Memory::host, aspect.direction())) == Standing::faulted ||
            standing(Aspect::reach()) == Standing::faulted;
@@ -94,11 +95,17 @@ struct PortView {
   PortHealth health;
 };
 
+// The link layer of a missing device may be unknown.
+inline bool may_share_a_fabric(const PortView& a, const PortView& b) {
+  return !a.link_layer || !b.link_layer || a.link_layer == b.link_layer;
+}
+
 struct NodeView {
   std::string name;   // as in the member list
   std::string label;  // for people: differs from the name where the list holds addresses
   bool paused = false;
   std::vector<PortView> ports;
+  std::optional<Problem> shortage;  // of ports that cannot be named
 };
 
 }  // namespace fabricprobe

@@ -47,12 +47,12 @@ inline void validate(const ProbeResult& result) {
           "result");
 }
 
-FABRICPROBE_JSON(PortHealth, standings, recent_failures)
+FABRICPROBE_JSON(PortHealth, standings, recent_failures, may_lose_packets)
 FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie)
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
                  gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate)
-FABRICPROBE_JSON(NodeView, name, label, paused, ports)
+FABRICPROBE_JSON(NodeView, name, label, paused, ports, shortage)
 FABRICPROBE_JSON(Aftermath, problem, job_started, congested, resent)
 FABRICPROBE_JSON(ProbeEnd, node, port, health)
 FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,

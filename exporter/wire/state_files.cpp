@@ -10,7 +10,7 @@ namespace fabricprobe {
 
 FABRICPROBE_JSON(Pause, until, reason)
 FABRICPROBE_JSON(Evidence, measured, expected, peers, flow_labels, detail)
-FABRICPROBE_JSON(Fault, port, rail, reason, direction, transfer, evidence)
+FABRICPROBE_JSON(Fault, port, rail, pci_address, never_active, reason, direction, transfer, evidence)
 
 namespace {
 

@@ -19,12 +19,21 @@ class NodePorts : public testing::Test {
     self.meet_healthy("n2");
     self.meet_healthy("n3");
   }
+  // The node after a restart, with the ports that `self.ports` has now.
+  TestNode& restarted(std::string_view yaml = "") {
+    auto& node = successor.emplace("n1", std::string(kFleet).append(yaml));
+    node.ports = self.ports;
+    node.now += 1h;
+    node.scan().node.restore(self.node.faults(), node.now);
+    return node;
+  }
   const PortView& first() { return self.view().ports.front(); }
   std::string_view admit(Duration worst_case = 50ms) {
     return reason_of(self.node.admit({"mlx5_0"}, Purpose::scheduled, worst_case, self.now));
   }
 
   TestNode self{"n1", kFleet, 3};
+  std::optional<TestNode> successor;
 };
 
 TEST_F(NodePorts, PortThatWasNeverCabledIsNoFault) {
@@ -186,13 +195,82 @@ TEST_F(NodePorts, StandingFaultsOutlastARestartWithoutANewEvent) {
   self.ports.erase(self.ports.begin());
   ASSERT_EQ(self.scan().faults().size(), 3);
 
-  TestNode restarted("n1", kFleet);
-  restarted.ports = self.ports;
-  restarted.now += 1h;
-  restarted.scan().node.restore(self.node.faults(), restarted.now);
-  EXPECT_THAT(restarted.scan().faults(), testing::UnorderedElementsAreArray(self.faults()));
-  EXPECT_EQ(restarted.node.take_events().size(), 0);
-  for (const auto& fault : restarted.node.faults()) EXPECT_EQ(fault.since, self.now);
+  auto& after = restarted();
+  EXPECT_THAT(after.scan().faults(), testing::UnorderedElementsAreArray(self.faults()));
+  EXPECT_EQ(after.node.take_events().size(), 0);
+  for (const auto& fault : after.node.faults()) EXPECT_EQ(fault.since, self.now);
+}
+
+TEST_F(NodePorts, FaultyNicThatIsGoneAfterARestartIsMissingAndTheOthersKeepTheirRails) {
+  for (const bool in_a_known_slot : {true, false}) {
+    self.ports = {healthy_port(0), healthy_port(1), healthy_port(2)};
+    self.ports[1].port.pcie = PcieLink{32, 8};
+    if (!in_a_known_slot) self.ports[1].port.pci_address.clear();
+    self.scan().ports.erase(self.ports.begin() + 1);
+    EXPECT_THAT(restarted().faults(), ElementsAre("mlx5_1:1 port_missing"));
+
+    TestNode peer("n2", kFleet, 3);
+    const auto legs = successor->plan(peer.scan());
+    ASSERT_EQ(legs.size(), 3);
+    EXPECT_EQ(reason_of(legs[1].result().problem), "port_missing");
+    EXPECT_EQ(legs[2].port(Role::responder).device, "mlx5_2");
+    EXPECT_EQ(legs[2].result().rail, "2");
+  }
+}
+
+TEST_F(NodePorts, FaultyNicThatReturnsUnderAnotherNameIsNotMissing) {
+  pull_cable(self.scan().ports[1]);
+  self.scan().ports[1] = healthy_port(1);
+  self.ports[1].port.id.device = "mlx5_ib1";
+  EXPECT_THAT(restarted().faults(), IsEmpty());
+  EXPECT_EQ(successor->view().ports.size(), 3);
+}
+
+TEST_F(NodePorts, PortThatIsNoLongerCountedOnIsNoFault) {
+  add_config("ports: {expected_count: 3}");
+  pull_cable(self.ports[0]);
+  ASSERT_THAT(self.scan().faults(), ElementsAre("mlx5_0:1 port_down"));
+  EXPECT_THAT(restarted("ports: {expected_count: 3}").node.take_events(), IsEmpty());
+  EXPECT_THAT(restarted("ports: {expected_count: 2}").faults(), IsEmpty());
+  add_config("ports: {expected_count: 2}");
+  EXPECT_THAT(self.faults(), IsEmpty());
+}
+
+TEST_F(NodePorts, ValueThatTheWholeFleetLowersIsNoFaultOncePeersHaveTold) {
+  const auto lower_all = [](TestNode& node) -> TestNode& {
+    for (auto& report : node.ports) report.port.mtu = 1024;
+    return node.scan();
+  };
+  self.scan();
+  meet_two_peers();
+  EXPECT_EQ(lower_all(self).faults().size(), 3);
+  for (const auto* name : {"n2", "n3"}) {
+    TestNode peer(name, kFleet, 3);
+    self.plan(lower_all(peer));
+  }
+  EXPECT_THAT(self.faults(), IsEmpty());
+}
+
+TEST_F(NodePorts, FaultGoesWithTheDeclaredValueThatRaisedIt) {
+  add_config("ports: {expected_rate: 800Gb/s}");
+  EXPECT_EQ(self.scan().faults().size(), 3);
+  add_config("");
+  EXPECT_THAT(self.faults(), IsEmpty());
+}
+
+TEST_F(NodePorts, FaultOfATransferThatIsNoLongerMadeIsCleared) {
+  const auto slow_in = [](Memory memory, Reason reason) {
+    return Fault{.port = {"mlx5_0"},
+                 .reason = reason,
+                 .direction = Direction::transmit,
+                 .transfer = TransferKind{.memory = memory}};
+  };
+  const std::vector stored{slow_in(Memory::host, Reason::slow), slow_in(Memory::cuda, Reason::gpu_path)};
+  self.scan().node.restore(stored, self.now);
+  EXPECT_THAT(self.faults(), ElementsAre("mlx5_0:1 slow"));
+  self.configure("peers: n[1-8]\nprobe: {operations: []}");
+  EXPECT_THAT(self.faults(), IsEmpty());
+  EXPECT_EQ(self.node.take_events().size(), 2);
 }
 
 TEST_F(NodePorts, FaultRepairedDuringARestartIsCleared) {

@@ -55,7 +55,8 @@ class DiagnosisTest : public testing::Test {
   void run_for(Duration time) {
     for (const auto end = now + time; now < end; now += 50ms) {
       for (const auto& task : diagnosis.due(now, last_id)) {
-        const std::array results{carry_out(task)};
+        std::array results{carry_out(task)};
+        if (all_skipped_as) results.front() = {.purpose = task.purpose, .problem = Problem{*all_skipped_as}};
         observe(results.front());
         diagnosis.task_done(task, results, now);
       }
@@ -92,6 +93,7 @@ class DiagnosisTest : public testing::Test {
 
   // By sender, receiver and port.
   std::function<bool(const std::string&, const std::string&, const std::string&)> is_slow = nothing_is_slow;
+  std::optional<Reason> all_skipped_as;  // of the tasks
   Diagnosis diagnosis{1};
   Time now{1h};
   uint64_t last_id = 0;
@@ -155,6 +157,54 @@ TEST_F(DiagnosisTest, OnlyAPassAtTheSameRateInTheSameDirectionClearsABandwidthFa
     EXPECT_THAT(faults(), ElementsAre("x slow transmit"));
   }
   EXPECT_EQ(link_to("c").pass, false);
+}
+
+TEST_F(DiagnosisTest, APassAtALoweredBarClearsAFault) {
+  convict_and_repair();
+  diagnosis.set_ports({{.id = {"x"}, .best_expected = kFullRate * 0.5}});
+  auto pass = scheduled("a", "b");
+  pass.expected = pass.bandwidth = kFullRate * 0.5;
+  observe(pass);
+  observe(pass);
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
+TEST_F(DiagnosisTest, ALinkThatFailedDoesNotPassBecauseItsPortWasLeftOutForAWhile) {
+  observe(scheduled("a", "c"));
+  convict_and_repair();
+  diagnosis.set_ports({});
+  join({"a", "b", "c"});
+  observe(scheduled("a", "b"));
+  EXPECT_EQ(link_to("c").pass, std::nullopt);
+}
+
+TEST_F(DiagnosisTest, ALinkToAPortThatThePeerNoLongerHasIsForgotten) {
+  is_slow = [](auto& sender, auto& receiver, auto&) { return sender == "a" && receiver == "c"; };
+  observe(scheduled("a", "c"));
+  run_for(30s);
+  ASSERT_EQ(diagnosis.links().fabric_faults().size(), 1);
+  all_skipped_as = Reason::rail_unmatched;
+  run_for(1min);
+  EXPECT_THAT(diagnosis.links().fabric_faults(), IsEmpty());
+  EXPECT_THAT(diagnosis.links().rows("c", std::array{kWrite}), IsEmpty());
+}
+
+TEST_F(DiagnosisTest, APeerThatGoesAwayDuringAnInquiryLeavesNoFinding) {
+  is_slow = [](auto&, auto& receiver, auto&) { return receiver == "c"; };
+  for (int i = 0; i < kStrikesToConfirm; ++i) observe(scheduled("a", "c"));
+  observe(scheduled("a", "b"));
+  is_slow = [](auto& sender, auto&, auto&) { return sender == "a"; };
+  run_for(2s);
+  all_skipped_as = Reason::peer_away;
+  run_for(5min);
+  EXPECT_THAT(diagnosis.links().fabric_faults(), IsEmpty());
+}
+
+TEST_F(DiagnosisTest, OnlyAFaultThatCanLosePacketsExplainsALostMessage) {
+  diagnosis.set_ports({{.id = {"x"}, .can_transfer = true}, {.id = {"y"}, .degraded = true}});
+  convict_and_repair();
+  EXPECT_TRUE(diagnosis.ports().health({"x"}).explains(Aspect::reach()));
+  EXPECT_FALSE(diagnosis.ports().health({"y"}).explains(Aspect::reach()));
 }
 
 TEST_F(DiagnosisTest, ASkipLeavesTheVerdict) {
@@ -221,6 +271,18 @@ TEST_F(DiagnosisTest, APeersOwnFaultExplainsAFailure) {
 TEST_F(DiagnosisTest, AHostThatIsSlowOnEveryRailAccusesNoPort) {
   is_slow = [](auto& sender, auto&, auto&) { return sender == "a"; };
   for (int slot = 0; slot < 20; ++slot) meet_and_inquire(scheduled("a", "c"));
+  EXPECT_THAT(faults(), ElementsAre("host slow transmit"));
+}
+
+TEST_F(DiagnosisTest, PassesWithASlowerPeerDoNotHideASlowHost) {
+  auto pass = scheduled("a", "b");
+  pass.expected = pass.bandwidth = kFullRate * 0.4;
+  is_slow = [](auto& sender, auto&, auto&) { return sender == "a"; };
+  for (int slot = 0; slot < 20; ++slot) {
+    meet_and_inquire(scheduled("a", "c"));
+    observe(pass);
+    observe(pass);
+  }
   EXPECT_THAT(faults(), ElementsAre("host slow transmit"));
 }
 

@@ -33,7 +33,7 @@ class PortConditionsTest : public testing::Test {
 TEST_F(PortConditionsTest, APortIsDownOnlyIfItShouldHaveACable) {
   set_state(PortState::down);
   EXPECT_EQ(faults(), "");
-  conditions.expect_active();
+  conditions.count_on(true);
   look();
   EXPECT_EQ(faults(), "port_down");
   set_state(PortState::active);
