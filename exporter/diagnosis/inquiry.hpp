@@ -56,8 +56,8 @@ class Errand {
 // A skip that says "not now" is waited out, but not for ever.
 constexpr int kMostSkips = 16;
 inline Duration wait_after_skip(const ProbeResult* result, InquiryContext& context) {
-  const bool passing = result != nullptr && (result->has(Reason::host_stall) || result->has(Reason::lease) ||
-                                             result->has(Reason::congestion) || result->failed());
+  const bool passing = result != nullptr &&
+                       (result->has(Reason::host_stall) || result->has(Reason::lease) || result->failed());
   return passing ? context.jitter() : context.slot + context.jitter();
 }
 
