@@ -1,4 +1,4 @@
-fabricprobe_module(membership base nlohmann_json::nlohmann_json)
+fabricprobe_module(membership hardware nlohmann_json::nlohmann_json)
 fabricprobe_module(config membership hardware yaml-cpp OpenSSL::Crypto)
 
 # These decide. They do no I/O, and the fleet simulator runs them as they are.

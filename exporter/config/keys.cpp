@@ -12,6 +12,7 @@
 #include <stdexcept>
 
 #include "exporter/membership/lines.hpp"
+#include "probe/base/descriptor.hpp"
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {
@@ -34,16 +35,6 @@ Result<Key> parse_key(std::string_view text) {
   for (size_t i = 0; i < key.bytes.size(); ++i)
     key.bytes[i] = *parse_number<uint8_t>(text.substr(2 * i, 2), 16);
   return key;
-}
-
-// Returns 0 or an errno.
-int write_and_sync(int file, std::string_view text) {
-  while (!text.empty()) {
-    const auto written = ::write(file, text.data(), text.size());
-    if (written < 0) return errno;
-    text.remove_prefix(written);
-  }
-  return ::fsync(file) == 0 ? 0 : errno;
 }
 
 }  // namespace
@@ -112,15 +103,14 @@ Result<void> write_new_key_file(const std::filesystem::path& path) {
   if (failure) return error("{}: {}", path.parent_path().string(), failure.message());
 
   // O_EXCL also refuses a symbolic link, even one that dangles.
-  const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (file < 0) {
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (file.get() < 0) {
     const int cause = errno;
     return error("{}: {}", path.string(),
                  cause == EEXIST ? "already exists, and a key is never overwritten" : errno_text(cause));
   }
-  const int cause = write_and_sync(file, text);
-  ::close(file);
-  if (cause == 0) return {};
+  if (write_and_sync(file, text)) return {};
+  const int cause = errno;
   // A part of a key would block the next attempt.
   ::unlink(path.c_str());
   return error("{}: {}", path.string(), errno_text(cause));

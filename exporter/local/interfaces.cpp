@@ -12,6 +12,7 @@
 #include <cstring>
 #include <memory>
 
+#include "probe/base/descriptor.hpp"
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {
@@ -67,13 +68,12 @@ std::vector<Interface> list_interfaces() {
 std::optional<Address> source_address_for(const Address& destination) {
   const auto target = look_up(to_string(destination), AI_NUMERICHOST);
   if (!target) return std::nullopt;
-  const int socket = ::socket((*target)->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  const Descriptor socket(::socket((*target)->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_storage storage{};
   auto* source = reinterpret_cast<sockaddr*>(&storage);
   socklen_t size = sizeof storage;
-  const bool routed = ::connect(socket, (*target)->ai_addr, (*target)->ai_addrlen) == 0 &&
-                      ::getsockname(socket, source, &size) == 0;
-  ::close(socket);
+  const bool routed = ::connect(socket.get(), (*target)->ai_addr, (*target)->ai_addrlen) == 0 &&
+                      ::getsockname(socket.get(), source, &size) == 0;
   return routed ? address_in(source) : std::nullopt;
 }
 
@@ -94,10 +94,8 @@ std::string host_name() {
 }
 
 std::string every_address() {
-  const int socket = ::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (socket < 0) return "0.0.0.0";
-  ::close(socket);
-  return "::";
+  const Descriptor socket(::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  return socket.get() < 0 ? "0.0.0.0" : "::";
 }
 
 }  // namespace fabricprobe

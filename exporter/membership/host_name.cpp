@@ -3,9 +3,9 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <array>
 
 #include "probe/base/text.hpp"
+#include "probe/hardware/gid.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -46,17 +46,8 @@ std::optional<std::string> name_problem(const std::string& name) {
 
 std::optional<std::string> standard_address(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  std::array<char, INET6_ADDRSTRLEN> buffer{};
-  if (text.size() >= buffer.size() || text.find('\0') != std::string_view::npos) return std::nullopt;
-  std::ranges::copy(text, buffer.begin());
-
-  in6_addr address{};
-  if (::inet_pton(AF_INET, buffer.data(), &address) == 1) return std::string(text);
-  if (::inet_pton(AF_INET6, buffer.data(), &address) != 1) return std::nullopt;
-  if (IN6_IS_ADDR_V4MAPPED(&address)) {
-    return ::inet_ntop(AF_INET, &address.s6_addr[12], buffer.data(), buffer.size());
-  }
-  return ::inet_ntop(AF_INET6, &address, buffer.data(), buffer.size());
+  const auto address = parse_address(text);
+  return address ? std::optional(to_string(*address)) : std::nullopt;
 }
 
 Result<std::string> standard_host(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "exporter/wire/json_types.hpp"
+#include "probe/base/descriptor.hpp"
 
 namespace fabricprobe {
 
@@ -37,13 +38,12 @@ Result<void> write_state(const std::filesystem::path& path, Json json) {
   std::filesystem::create_directories(path.parent_path(), ignored);
   // The folder belongs to the service, and root writes here too: never through a name that is already there.
   std::string draft = path.string() + ".XXXXXX";
-  const int file = ::mkostemp(draft.data(), O_CLOEXEC);
-  const bool written = file >= 0 && ::fchmod(file, 0644) == 0 &&
-                       ::write(file, text.data(), text.size()) == std::ssize(text) && ::fsync(file) == 0 &&
-                       ::rename(draft.c_str(), path.c_str()) == 0;
+  const Descriptor file(::mkostemp(draft.data(), O_CLOEXEC));
+  if (file.get() >= 0 && ::fchmod(file.get(), 0644) == 0 && write_and_sync(file, text) &&
+      ::rename(draft.c_str(), path.c_str()) == 0) {
+    return {};
+  }
   const int cause = errno;
-  if (file >= 0) ::close(file);
-  if (written) return {};
   ::unlink(draft.c_str());
   return error("cannot write {}: {}", path.string(), errno_text(cause));
 }

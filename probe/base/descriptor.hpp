@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <string_view>
 #include <utility>
 
 #include "probe/base/units.hpp"
@@ -28,6 +29,16 @@ class Descriptor {
  private:
   int number_;
 };
+
+// Whether all of `text` reached the disk. If not, errno says why.
+inline bool write_and_sync(const Descriptor& file, std::string_view text) {
+  while (!text.empty()) {
+    const auto written = ::write(file.get(), text.data(), text.size());
+    if (written < 0) return false;
+    text.remove_prefix(written);
+  }
+  return ::fsync(file.get()) == 0;
+}
 
 inline bool becomes_readable(int descriptor, Duration within) {
   within = std::max<Duration>(within, 0s);

@@ -159,3 +159,12 @@ source "$BATS_TEST_DIRNAME/common.bash"
   run -0 fabricprobe serve --check-config
   printed 'no room for even one transfer'
 }
+
+@test "a state file that is written in part is an error with its cause, and replaces nothing" {
+  fabricprobe resume --state-dir state
+  cp state/pause.json before
+  trap '' XFSZ
+  run -2 prlimit --fsize=20 "$FABRICPROBE" pause --config config.yaml --state-dir state --for 2h
+  printed 'File too large'
+  cmp before state/pause.json
+}
