@@ -42,10 +42,20 @@ Result<std::shared_ptr<asio::ssl::context>> read_identity(const std::filesystem:
   return context;
 }
 
+struct HashMethod {
+  std::string_view prefix;
+  size_t last_field;  // its length: the digest, and for bcrypt the salt before it
+};
+
 // Leaves out what is quick to guess, and a password in clear, which crypt(3) would take for a DES hash.
-bool is_strong_hash(const std::string& hash) {
-  constexpr auto kMethods = names("$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$");
-  return std::ranges::any_of(kMethods, [&](std::string_view method) { return hash.starts_with(method); }) &&
+constexpr std::array<HashMethod, 6> kHashMethods{
+    {{"$2a$", 53}, {"$2b$", 53}, {"$2y$", 53}, {"$5$", 43}, {"$6$", 86}, {"$y$", 43}}};
+
+// crypt_checksalt does not look at the digest, and no password matches a damaged one.
+bool is_whole_hash(const std::string& hash, const HashMethod& method) {
+  constexpr std::string_view kDigits = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+  const size_t start = hash.find_last_not_of(kDigits) + 1;
+  return start > method.prefix.size() && hash[start - 1] == '$' && hash.size() - start == method.last_field &&
          ::crypt_checksalt(hash.c_str()) != CRYPT_SALT_INVALID;
 }
 
@@ -58,12 +68,16 @@ Result<PasswordHashes> read_users(const std::filesystem::path& file) {
   while (const auto line = lines.next_content()) {
     const auto entry = trim(line->text);
     const auto colon = entry.find(':');
-    const std::string hash(colon == std::string_view::npos ? "" : entry.substr(colon + 1));
-    if (colon == 0 || !is_strong_hash(hash)) {
+    const std::string hash(colon == std::string_view::npos ? "" : trim(entry.substr(colon + 1)));
+    const auto* method =
+        std::ranges::find_if(kHashMethods, [&](const auto& known) { return hash.starts_with(known.prefix); });
+    if (colon == 0 || method == kHashMethods.end()) {
       return error("{}:{}: a line is USER:HASH, with a hash from `htpasswd -nB USER` or `openssl passwd -6`",
                    file.string(), line->number);
     }
-    if (!users.emplace(entry.substr(0, colon), hash).second)
+    if (!is_whole_hash(hash, *method))
+      return error("{}:{}: the hash is cut short or damaged; make it again", file.string(), line->number);
+    if (!users.emplace(trim(entry.substr(0, colon)), hash).second)
       return error("{}:{}: this user has an earlier line", file.string(), line->number);
   }
   if (users.empty()) return error("{}: names no user; add one, or remove web.basic_auth_file", file.string());

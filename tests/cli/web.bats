@@ -96,6 +96,22 @@ refused() {
   answers 401 /metrics --user 'sha:a:b c'
 }
 
+@test "blanks around a user or a hash do not count, with any method" {
+  printf '%s\n' "prom :$(openssl passwd -6 secret)" " other: $(openssl passwd -5 secret) " \
+    'yes : $y$j9T$abcdefghijklmnop$3dL1LkYnZM.OVXuVdnnaKVDlLYT92dRwOzDZ5XiVCe.' >users
+  configure 'web: {basic_auth_file: users}'
+  start_server
+  for user in prom other yes; do answers 200 /metrics --user "$user:secret"; done
+}
+
+@test "a damaged hash is refused" {
+  hash=$(openssl passwd -6 secret)
+  for damaged in "${hash%?}" "${hash}x" "${hash%?}!" "${hash%\$*}" '$6$' '$2y$05$abcdefghijklmnopqrstuuOQiy'; do
+    echo "prom:$damaged" >users
+    refused '{basic_auth_file: users}' 'users:1: the hash is cut short or damaged'
+  done
+}
+
 @test "wrong passwords do not hold up one that has passed" {
   echo "user:$(openssl passwd -6 -salt "rounds=1000000\$salt" secret)" >users
   configure 'web: {basic_auth_file: users}'
