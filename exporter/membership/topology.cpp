@@ -97,7 +97,7 @@ class Topology::Parser {
 
  private:
   Result<void> add_switch(std::string_view written_name, std::string_view nodes) {
-    auto name = lower(written_name);
+    const auto name = lower(written_name);
     if (name.empty() || name != printable(name) || name.find(' ') != std::string::npos) {
       return error("'{}' is not a name for a switch or block: one word of up to 255 ASCII characters",
                    printable(written_name, 80));
@@ -109,8 +109,7 @@ class Topology::Parser {
     // The set leaves out nodes that it has seen, so a node under several leaves keeps the first.
     const size_t known = nodes_.hosts().size();
     if (auto added = nodes_.add(nodes); !added) return added;
-    const auto leaf = static_cast<uint32_t>(topology_.leaf_names_.size());
-    topology_.leaf_names_.push_back(std::move(name));
+    const uint32_t leaf = leaf_count_++;
     for (size_t i = known; i < nodes_.hosts().size(); ++i) add_node(nodes_.hosts()[i], leaf);
     return {};
   }
@@ -126,6 +125,7 @@ class Topology::Parser {
   Topology topology_;
   HostSet nodes_;
   std::unordered_set<std::string> switch_names_;
+  uint32_t leaf_count_ = 0;
   bool has_switches_ = false;
   bool has_blocks_ = false;
 };

@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "probe/base/result.hpp"
 
@@ -19,16 +18,15 @@ class Topology {
   static Result<Topology> parse(std::string_view text, std::string_view source);
   static Result<Topology> read(const std::filesystem::path& path);
 
-  // An index into leaf_names(). A node is found by its full or its short name.
+  // Leaves count from 0, in the order of the file. A node is found by its full or its short name.
   std::optional<uint32_t> leaf_of(std::string_view node) const;
-  const std::vector<std::string>& leaf_names() const { return leaf_names_; }
+  bool empty() const { return leaves_.empty(); }
 
   bool operator==(const Topology&) const = default;
 
  private:
   class Parser;
 
-  std::vector<std::string> leaf_names_;
   std::unordered_map<std::string, uint32_t> leaves_;
   // For the nodes listed by full name. Nothing where two domains put one short name under different leaves.
   std::unordered_map<std::string, std::optional<uint32_t>> leaves_by_short_name_;

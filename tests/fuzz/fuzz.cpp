@@ -44,7 +44,7 @@ void rates(std::string_view text) {
 
 void topology(std::string_view text) {
   if (const auto parsed = Topology::parse(text, "topology.conf"))
-    insist(parsed->leaf_of("n1") < parsed->leaf_names().size());
+    insist(parsed->leaf_of("n1") == parsed->leaf_of("N1"));
 }
 
 // Whatever is accepted goes on to the decisions, as it would from a peer.
