@@ -12,6 +12,7 @@ Result<int> show_schedule(const ConfigSource& source, Format format) {
   if (!peers) return pass_on(peers);
   const Members members(*peers);
   if (members.size() == 0) return error("no hosts: name some, or give --peers-file or --config");
+  if (const auto twice = node_listed_twice(members)) fmt::print(stderr, "fabricprobe: warning: {}\n", *twice);
 
   const bool json = format == Format::json;
   const Tournament tournament(members.size());

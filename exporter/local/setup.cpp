@@ -118,6 +118,7 @@ std::vector<std::string> Setup::warnings() const {
         "this node ({}) is not among the peers, so it starts no probes to them: add it, or set node_name",
         label));
   }
+  if (auto twice = node_listed_twice(members)) warnings.push_back(std::move(*twice));
   const auto unplaced =
       std::ranges::count_if(members.names(), [&](const auto& name) { return !topology.leaf_of(name); });
   if (!config.topology_file.empty() && unplaced > 0) {

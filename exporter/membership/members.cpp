@@ -48,6 +48,18 @@ std::optional<size_t> Members::find(std::string_view name) const {
   return found - names_.begin();
 }
 
+std::optional<std::string> node_listed_twice(const Members& members) {
+  for (const auto& name : members.names()) {
+    if (const auto first_label = short_name(name); first_label != name && members.find(first_label)) {
+      return fmt::format(
+          "'{}' and '{}' are both in the list and count as two nodes, so one node may be paired with itself: "
+          "remove one, or give both in full if they differ",
+          first_label, name);
+    }
+  }
+  return std::nullopt;
+}
+
 Result<std::optional<size_t>> find_self(const Members& members, const HostIdentity& host) {
   // The kernel takes any text as a host name. One that is not valid cannot be in the list.
   if (const auto name = standard_host(host.host_name)) {

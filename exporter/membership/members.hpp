@@ -28,6 +28,10 @@ class Members {
   uint64_t digest_ = 0;
 };
 
+// A warning if the list has a node under both its short and its full name. The two could be different nodes
+// of different domains, so it is no error.
+std::optional<std::string> node_listed_twice(const Members& members);
+
 struct HostIdentity {
   std::string host_name;               // short or full
   std::vector<std::string> addresses;  // in standard form, without loopback

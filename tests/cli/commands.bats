@@ -168,3 +168,13 @@ source "$BATS_TEST_DIRNAME/common.bash"
   printed 'File too large'
   cmp before state/pause.json
 }
+
+@test "a node under its short and its full name gets a warning" {
+  fabricprobe keygen key
+  run -0 fabricprobe serve --check-config --key-file key --node-name n2 --peers n1,n2,n1.cluster
+  printed "warning: 'n1' and 'n1.cluster' are both in the list"
+  run -0 fabricprobe schedule n1 n1.cluster
+  printed 'paired with itself'
+  run -0 fabricprobe schedule n1.a n1.b n10 127.0.0.1
+  [[ $output != *warning* ]]
+}
