@@ -80,6 +80,15 @@ std::vector<std::string> row_of(const ShownPort& shown) {
           shown.note()};
 }
 
+// This command must work with nothing but sysfs.
+PortsConfig own_ports(Config config) {
+  auto ports = find_own_ports(config);
+  if (ports) return std::move(*ports);
+  fmt::print(stderr, "fabricprobe: warning: {}; overrides go by this node's name alone\n", ports.error());
+  config.set_peers({});
+  return find_own_ports(config).value();
+}
+
 }  // namespace
 
 Result<int> show_ports(const ConfigSource& source, Format format) {
@@ -90,7 +99,7 @@ Result<int> show_ports(const ConfigSource& source, Format format) {
   }
   const auto declared_gpus = read_declared_gpus(*config);
   if (!declared_gpus) return pass_on(declared_gpus);
-  auto ports = config->ports_for(config->node_name.empty() ? host_name() : config->node_name);
+  auto ports = own_ports(*config);
   ports.declared_gpus = *declared_gpus;
   Sysfs sysfs(config->sysfs_root);
   const auto found = find_ports(sysfs, ports.select);

@@ -6,9 +6,7 @@ namespace fabricprobe {
 
 // A round at a time: 10,000 nodes make 50 million pairs. Host names hold nothing that JSON must escape.
 Result<int> show_schedule(const ConfigSource& source, Format format) {
-  const auto peers = source.read().and_then([](const Config& config) {
-    return config.peers_dns.empty() ? listed_peers(config) : look_up_peers(config.peers_dns);
-  });
+  const auto peers = source.read().and_then(find_peers);
   if (!peers) return pass_on(peers);
   const Members members(*peers);
   if (members.size() == 0) return error("no hosts: name some, or give --peers-file or --config");

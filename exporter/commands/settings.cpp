@@ -9,7 +9,7 @@
 namespace fabricprobe {
 
 Result<int> check_config(const ConfigSource& source) {
-  const auto setup = Setup::load(source);
+  const auto setup = source.read().and_then([](Config config) { return Setup::load(std::move(config)); });
   if (!setup) return pass_on(setup);
   const auto& config = setup->config;
   if (const auto access = read_web_access(config); !access) return pass_on(access);

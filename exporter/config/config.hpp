@@ -123,8 +123,8 @@ struct Config {
     peers_file.clear();
     peers_dns.clear();
   }
-  // `node` is this node's name, which decides the overrides that apply.
-  PortsConfig ports_for(std::string_view node) const;
+  // With the overrides that name this node, as `node` or as `alias`.
+  PortsConfig ports_for(std::string_view node, std::string_view alias = {}) const;
 };
 
 // Errors read "FILE:LINE: cause". Relative paths in the text are taken from the folder of `source`.

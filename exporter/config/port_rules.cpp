@@ -6,11 +6,14 @@
 
 namespace fabricprobe {
 
-PortsConfig Config::ports_for(std::string_view node) const {
+PortsConfig Config::ports_for(std::string_view node, std::string_view alias) const {
   const auto name = standard_host(node).value_or(std::string(node));
+  const auto other_name = standard_host(alias).value_or(name);
   PortsConfig result;
   const auto apply = [&](const PortRule& rule) {
-    const auto is_this_node = [&name](const std::string& listed) { return same_host(listed, name); };
+    const auto is_this_node = [&](const std::string& listed) {
+      return same_host(listed, name) || same_host(listed, other_name);
+    };
     if (!rule.nodes.empty() && std::ranges::none_of(rule.nodes, is_this_node)) return;
     if (rule.select) result.select = *rule.select;
     if (rule.expected_count) result.expected_count = rule.expected_count;

@@ -9,6 +9,19 @@
 namespace fabricprobe {
 namespace {
 
+std::string own_label(const Config& config) {
+  return config.node_name.empty() ? host_name() : config.node_name;
+}
+
+// A list of addresses gives this node no name, so it keeps its own.
+const std::string& shown_name(const Setup& setup) {
+  return parse_address(setup.seat.name) ? setup.label : setup.seat.name;
+}
+
+Result<std::vector<std::string>> listed_peers(const Config& config) {
+  return config.peers_file.empty() ? config.peers : read_host_file(config.peers_file);
+}
+
 Result<Seat> take_seat(const Setup& setup, std::vector<std::string> peers) {
   Seat seat{.cluster =
                 std::make_shared<Cluster>(Members(std::move(peers)), setup.topology, setup.rail_topologies)};
@@ -53,8 +66,8 @@ Result<GpuPairing> read_declared_gpus(const Config& config) {
   });
 }
 
-Result<std::vector<std::string>> listed_peers(const Config& config) {
-  return config.peers_file.empty() ? config.peers : read_host_file(config.peers_file);
+Result<std::vector<std::string>> find_peers(const Config& config) {
+  return config.peers_dns.empty() ? listed_peers(config) : look_up_peers(config.peers_dns);
 }
 
 Result<std::vector<std::string>> look_up_peers(const std::string& name) {
@@ -68,11 +81,9 @@ Result<std::vector<std::string>> look_up_peers(const std::string& name) {
   });
 }
 
-Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> dns_peers, KeyUse key_use) {
-  auto config = source.read();
-  if (!config) return pass_on(config);
-  Setup setup{.config = std::move(*config)};
-  setup.label = setup.config.node_name.empty() ? host_name() : setup.config.node_name;
+Result<Setup> Setup::load(Config config, std::vector<std::string> dns_peers, KeyUse key_use) {
+  Setup setup{.config = std::move(config)};
+  setup.label = own_label(setup.config);
 
   auto peers = setup.config.peers_dns.empty() ? listed_peers(setup.config) : std::move(dns_peers);
   if (!peers) return pass_on(peers);
@@ -92,22 +103,18 @@ Result<Setup> Setup::load(const ConfigSource& source, std::vector<std::string> d
 }
 
 Result<Setup> Setup::load_for_command(const ConfigSource& source, KeyUse key_use) {
-  const auto config = source.read();
+  auto config = source.read();
+  if (!config) return pass_on(config);
   const auto found =
-      config && !config->peers_dns.empty() ? look_up_peers(config->peers_dns) : std::vector<std::string>();
-  return found.and_then([&](const auto& peers) { return load(source, peers, key_use); });
+      config->peers_dns.empty() ? std::vector<std::string>() : look_up_peers(config->peers_dns);
+  return found.and_then([&](const auto& peers) { return load(std::move(*config), peers, key_use); });
 }
 
 NodeSettings Setup::node_settings() const {
-  // A list of addresses gives this node no name that an override could use.
-  const bool listed_by_address = parse_address(seat.name).has_value();
-  auto ports = config.ports_for(seat.name);
-  if (auto by_label = config.ports_for(label);
-      listed_by_address && by_label.rules.size() > ports.rules.size())
-    ports = std::move(by_label);
+  auto ports = config.ports_for(seat.name, shown_name(*this));
   ports.with_gpus = std::ranges::find(config.probe.memory, Memory::cuda) != config.probe.memory.end();
   ports.declared_gpus = declared_gpus;
-  return {seat, listed_by_address ? label : seat.name, config.slot, config.probe, std::move(ports)};
+  return {seat, shown_name(*this), config.slot, config.probe, std::move(ports)};
 }
 
 std::vector<std::string> Setup::warnings() const {
@@ -126,6 +133,18 @@ std::vector<std::string> Setup::warnings() const {
                                    unplaced, config.topology_file.string()));
   }
   return warnings;
+}
+
+Result<PortsConfig> find_own_ports(const Config& config) {
+  Setup setup{.config = config, .label = own_label(config)};
+  const bool by_node =
+      std::ranges::any_of(config.overrides, [](const auto& rule) { return !rule.nodes.empty(); });
+  return (by_node ? find_peers(config) : std::vector<std::string>())
+      .and_then([&](const auto& peers) { return take_seat(setup, peers); })
+      .map([&](Seat seat) {
+        setup.seat = std::move(seat);
+        return setup.node_settings().ports;
+      });
 }
 
 std::string fingerprint(const ConfigSource& source, const Config& config) {

@@ -20,18 +20,18 @@ Result<Setup> Reloader::start() {
 Result<Setup> Reloader::load() {
   // Before the files are read, so that a change during the reading is seen afterwards.
   loaded_print_ = fingerprint(source_, watched_);
-  if (auto config = source_.read()) {
-    if (config->peers_dns != watched_.peers_dns) {
-      const auto found =
-          config->peers_dns.empty() ? std::vector<std::string>() : look_up_peers(config->peers_dns);
-      if (!found) spdlog::warn("{}", found.error());
-      dns_peers_ = found.value_or(std::vector<std::string>());
-    }
-    watched_ = std::move(*config);
-    watched_.peers = {};
-    loaded_print_ = fingerprint(source_, watched_);
+  auto config = source_.read();
+  if (!config) return pass_on(config);
+  if (config->peers_dns != watched_.peers_dns) {
+    const auto found =
+        config->peers_dns.empty() ? std::vector<std::string>() : look_up_peers(config->peers_dns);
+    if (!found) spdlog::warn("{}", found.error());
+    dns_peers_ = found.value_or(std::vector<std::string>());
   }
-  return Setup::load(source_, dns_peers_).and_then([this](Setup setup) {
+  watched_ = *config;
+  watched_.peers = {};
+  loaded_print_ = fingerprint(source_, watched_);
+  return Setup::load(std::move(*config), dns_peers_).and_then([this](Setup setup) {
     return read_web_access(setup.config).map([&](WebAccess access) {
       web_access_ = std::move(access);
       return std::move(setup);

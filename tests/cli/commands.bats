@@ -178,3 +178,11 @@ source "$BATS_TEST_DIRNAME/common.bash"
   run -0 fabricprobe schedule n1.a n1.b n10 127.0.0.1
   [[ $output != *warning* ]]
 }
+
+@test "ports goes by the node's name if the list of peers cannot be read" {
+  add_nic madeup0 0000:18:00.0 '400 Gb/sec (4X NDR)'
+  configure 'node_name: n1' 'peers_file: absent' 'overrides: [{nodes: n1, rail: mine}]'
+  run -0 fabricprobe ports
+  printed 'warning: absent'
+  printed mine
+}

@@ -64,6 +64,17 @@ ports: {expected_rate: 400G, expected_count: 8, traffic_class: 106}
   }
 }
 
+TEST(PortRules, OverridesByNameAndByAddressBothApplyInOrder) {
+  const auto ports = parsed(R"(
+overrides:
+  - {nodes: n1, traffic_class: 1, service_level: 1}
+  - {nodes: 192.0.2.1, traffic_class: 2}
+  - {nodes: n2, service_level: 3}
+)")
+                         .ports_for("192.0.2.1", "N1.a");
+  EXPECT_EQ(ports.settings_for({"mlx5_0", 1}), (PortSettings{.traffic_class = 2, .service_level = 1}));
+}
+
 TEST(PortRules, RailsComeFromTheMapOrFromSelect) {
   const auto config = parsed(R"(
 ports:
