@@ -218,6 +218,7 @@ Result<Config> parse_config(std::string_view text, const std::filesystem::path& 
     const auto root = parse_yaml(text);
     const auto folder = source.parent_path();
     Config config;
+    config.has_entries = !root.children.empty();
     read_section(Setting(root, folder), "", config);
     check_one_source_of_peers(root, config);
     check_distinct_tcp_ports(root, config);

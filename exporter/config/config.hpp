@@ -92,6 +92,8 @@ enum class LogLevel : uint8_t { debug, info, warning, error };
 constexpr auto names_of(LogLevel) { return names("debug", "info", "warning", "error"); }
 
 struct Config {
+  bool has_entries = false;  // whether a file sets anything at all
+
   std::string node_name;
   // At most one of these three.
   std::vector<std::string> peers;

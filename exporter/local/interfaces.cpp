@@ -65,6 +65,14 @@ std::vector<Interface> list_interfaces() {
   return interfaces;
 }
 
+std::vector<std::string> host_addresses() {
+  std::vector<std::string> addresses;
+  for (const auto& interface : list_interfaces()) {
+    if (!interface.loopback) addresses.push_back(to_string(interface.address));
+  }
+  return addresses;
+}
+
 std::optional<Address> source_address_for(const Address& destination) {
   const auto target = look_up(to_string(destination), AI_NUMERICHOST);
   if (!target) return std::nullopt;

@@ -19,6 +19,8 @@ struct Interface {
 
 // One entry for each address of each interface that is up.
 std::vector<Interface> list_interfaces();
+// Their addresses in standard form, without loopback.
+std::vector<std::string> host_addresses();
 // The address that the kernel would send from, or nothing without a route. Sends no packet.
 std::optional<Address> source_address_for(const Address& destination);
 Result<std::vector<Address>> resolve(const std::string& host);

@@ -25,10 +25,7 @@ Result<std::vector<std::string>> listed_peers(const Config& config) {
 Result<Seat> take_seat(const Setup& setup, std::vector<std::string> peers) {
   Seat seat{.cluster =
                 std::make_shared<Cluster>(Members(std::move(peers)), setup.topology, setup.rail_topologies)};
-  HostIdentity host{.host_name = setup.label};
-  for (const auto& interface : list_interfaces()) {
-    if (!interface.loopback) host.addresses.push_back(to_string(interface.address));
-  }
+  const HostIdentity host{.host_name = setup.label, .addresses = host_addresses()};
   const auto index = find_self(seat.cluster->members(), host);
   if (!index) return pass_on(index);
   seat.index = *index;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "exporter/local/setup.hpp"
 #include "exporter/web/access.hpp"
 #include "exporter/wire/state_files.hpp"
@@ -9,7 +11,11 @@ namespace fabricprobe {
 // Notices when the configuration, or anything that it points to, has changed. Calls block.
 class Reloader {
  public:
-  explicit Reloader(ConfigSource source) : source_(std::move(source)) {}
+  using Peers = Result<std::vector<std::string>>;
+  using LookUp = std::function<Peers(const std::string& name)>;
+
+  explicit Reloader(ConfigSource source, LookUp look_up = look_up_peers)
+      : source_(std::move(source)), look_up_(std::move(look_up)) {}
 
   // The first set-up. A name that does not resolve yet is no error: the service may still be starting.
   Result<Setup> start();
@@ -19,18 +25,28 @@ class Reloader {
   const WebAccess& web_access() const { return web_access_; }
 
  private:
-  bool dns_changed(Time now);
+  bool network_changed(Time now);
+  bool dns_changed();
+  bool own_address_came_up();
   Result<Setup> load();
+  Result<void> follow(const Config& config);
+  Result<void> accept(const Setup& setup);
 
   ConfigSource source_;
-  Config first_;    // for the keys that need a restart
-  Config watched_;  // names the files to watch, also those of a configuration that did not load
+  LookUp look_up_;
+  std::optional<Config> first_;  // for the keys that need a restart
+  Config watched_;               // names the files to watch, also those of a configuration that did not load
   WebAccess web_access_;
   std::string loaded_print_;
   std::string last_print_;
-  std::vector<std::string> dns_peers_;
+  Peers dns_peers_;
   std::vector<std::string> dns_candidate_;
   Time next_lookup_{};
+
+  // Of the last set-up.
+  bool had_entries_ = false;
+  std::set<std::string> with_topology_;         // rails
+  std::shared_ptr<const Cluster> unseated_in_;  // its cluster, if that has members and this node is not one
 };
 
 }  // namespace fabricprobe

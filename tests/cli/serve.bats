@@ -108,3 +108,23 @@ logged_times() { (($(grep -c "$2" log) >= $1)); }
   start_server
   grep 'faults.json: damaged' log
 }
+
+@test "a node finds itself when its address comes up late, and takes overrides by name and by address" {
+  unshare -rn ip link add name late0 type veth peer name late1 || skip 'cannot make a network namespace with a veth'
+  add_nic madeup0 0000:18:00.0 '400 Gb/sec (4X NDR)'
+  add_nic madeup1 0000:3b:00.0 '400 Gb/sec (4X NDR)'
+  fabricprobe keygen key
+  configure 'peers: 192.0.2.1' 'key_file: key' 'node_name: n1' 'overrides:' \
+    '  - {nodes: n1, devices: madeup0, rail: named}' '  - {nodes: 192.0.2.1, devices: madeup1, rail: numbered}'
+  unshare -rn "$FABRICPROBE" serve --config config.yaml --state-dir state 2>>log 3>&- &
+  server=$!
+  inside() { nsenter --target "$server" --user --net --preserve-credentials "$@"; }
+  has_rails() { "$@" --format json | jq --exit-status '[.ports[].rail] == ["named", "numbered"]'; }
+  eventually grep 'is not among the peers' log
+  inside ip link add name late0 type veth peer name late1
+  inside ip address add 192.0.2.1/32 dev late0
+  inside ip link set late0 up
+  eventually grep 'this node is 192.0.2.1' log
+  eventually has_rails fabricprobe status --state-dir state
+  has_rails inside "$FABRICPROBE" ports --config config.yaml
+}

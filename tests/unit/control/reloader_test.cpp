@@ -19,6 +19,13 @@ class Reloading : public testing::Test {
   void write_config(const std::string& more) const {
     folder.write("config.yaml", "node_name: n1\nkey_file: key\npeers_file: hosts\n" + more);
   }
+  void write_dns_config(const std::string& name) const {
+    folder.write("config.yaml", "node_name: n1\nkey_file: key\npeers_dns: " + name);
+  }
+  std::string restart() {
+    reloader = Reloader({folder.path() / "config.yaml"}, look_up);
+    return summary(reloader.start());
+  }
   static std::string summary(const Result<fabricprobe::Setup>& setup) {
     if (!setup) return setup.error();
     return fmt::format("{} members, {} keys", setup->seat.cluster->members().size(), setup->keys.size());
@@ -36,7 +43,12 @@ class Reloading : public testing::Test {
   }
 
   TempDir folder;
-  Reloader reloader{{folder.path() / "config.yaml"}};
+  std::map<std::string, std::vector<std::string>> dns;
+  Reloader::LookUp look_up = [this](const std::string& name) -> Reloader::Peers {
+    if (!dns.contains(name)) return error("cannot resolve {}", name);
+    return dns[name];
+  };
+  Reloader reloader{{folder.path() / "config.yaml"}, look_up};
   Time now{1h};
 };
 
@@ -79,6 +91,57 @@ TEST_F(Reloading, EmptiedFileDoesNotEmptyTheCluster) {
   EXPECT_THAT(settle(), testing::HasSubstr("hosts:1: "));
   folder.write("config.yaml", "");
   EXPECT_THAT(settle(), testing::HasSubstr("config.yaml is empty"));
+}
+
+TEST_F(Reloading, ConfigurationWithoutEntriesIsRefusedEveryTime) {
+  for (const auto* text : {"\n", "# The cluster\n", "---\n", "{}"}) {
+    folder.write("config.yaml", text);
+    EXPECT_THAT(settle(), testing::HasSubstr("config.yaml is empty")) << text;
+  }
+  write_config("");
+  EXPECT_EQ(settle(), "2 members, 1 keys");
+}
+
+TEST_F(Reloading, ConfigurationThatWasEmptyAtTheStartMayStaySo) {
+  folder.write("config.yaml", "");
+  ASSERT_EQ(restart(), "0 members, 0 keys");
+  EXPECT_EQ(poll(true), "0 members, 0 keys");
+  write_config("");
+  EXPECT_EQ(settle(), "2 members, 1 keys");
+  folder.write("config.yaml", "");
+  EXPECT_THAT(settle(), testing::HasSubstr("config.yaml is empty"));
+}
+
+TEST_F(Reloading, TopologyMayBeEmptyButNotBecomeSo) {
+  for (const auto* key : {"topology_file: topology.conf\n", "rail_topology_files: {a: topology.conf}\n"}) {
+    folder.write("topology.conf", "# to come\n");
+    write_config(key);
+    ASSERT_EQ(restart(), "2 members, 1 keys");
+    EXPECT_EQ(poll(true), "2 members, 1 keys");
+    folder.write("topology.conf", "SwitchName=leaf Nodes=n[1-2]\n");
+    EXPECT_EQ(settle(), "2 members, 1 keys");
+    folder.write("topology.conf", "\n");
+    EXPECT_THAT(settle(), testing::HasSubstr("topology.conf is empty"));
+    write_config("");
+    EXPECT_EQ(settle(), "2 members, 1 keys");
+  }
+}
+
+TEST_F(Reloading, NewDnsNameFailsUntilItResolves) {
+  write_dns_config("pods.invalid");
+  EXPECT_EQ(settle(), "peers_dns: cannot resolve pods.invalid");
+  EXPECT_EQ(poll(true), "peers_dns: cannot resolve pods.invalid");
+  dns["pods.invalid"] = {"192.0.2.201", "192.0.2.202", "192.0.2.203"};
+  now += 10s;
+  EXPECT_EQ(poll(), "nothing");
+  now += 10s;
+  EXPECT_EQ(poll(), "3 members, 1 keys");
+}
+
+TEST_F(Reloading, DnsNameOfTheStartNeedNotResolve) {
+  write_dns_config("pods.invalid");
+  EXPECT_EQ(restart(), "0 members, 1 keys");
+  EXPECT_EQ(poll(true), "0 members, 1 keys");
 }
 
 TEST_F(Reloading, FileThatArrivesAfterTheConfigurationIsSeen) {
