@@ -51,14 +51,24 @@ Async<> accept_callers(asio::io_context& loop, Local::acceptor acceptor,
   }
 }
 
+// The socket of an exporter that has ended refuses.
+bool is_listening(asio::io_context& loop, const Local::endpoint& address) {
+  Local::socket caller(loop, Local());
+  caller.non_blocking(true);
+  // EAGAIN is a full backlog.
+  return ::connect(caller.native_handle(), address.data(), address.size()) == 0 || errno == EAGAIN;
+}
+
 }  // namespace
 
 Result<void> serve_locally(asio::io_context& loop, const std::filesystem::path& socket,
                            LocalHandler handler) {
   try {
     std::filesystem::create_directories(socket.parent_path());
+    const Local::endpoint address(socket.string());
+    if (is_listening(loop, address)) return error("another exporter answers at {}", socket.string());
     std::filesystem::remove(socket);
-    Local::acceptor acceptor(loop, Local::endpoint(socket.string()));
+    Local::acceptor acceptor(loop, address);
     ::chmod(socket.c_str(), 0666);
     detach(loop, accept_callers(loop, std::move(acceptor),
                                 std::make_shared<const LocalHandler>(std::move(handler))));

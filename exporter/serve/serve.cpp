@@ -45,7 +45,9 @@ class Exporter {
         station_.loop, status_socket(state_dir_),
         [this](std::string request, bool trusted) { return answer_locally(std::move(request), trusted); });
     if (!local)
-      spdlog::warn("{}; 'fabricprobe status' will not work until state_dir can be written", local.error());
+      spdlog::warn(
+          "{}; 'fabricprobe status' needs a state_dir that this exporter can write and has to itself",
+          local.error());
     spdlog::info("fabricprobe {} is serving on port {}", version(), web_port_);
 
     detach(station_.loop, station_.hardware.watch([this] { after_scan(); }));

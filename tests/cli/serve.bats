@@ -128,3 +128,17 @@ logged_times() { (($(grep -c "$2" log) >= $1)); }
   eventually has_rails fabricprobe status --state-dir state
   has_rails inside "$FABRICPROBE" ports --config config.yaml
 }
+
+@test "a second exporter leaves the first one's status socket alone, but replaces a dead one" {
+  add_nic madeup0 0000:18:00.0 '400 Gb/sec (4X NDR)'
+  start_server --node-name first
+  timeout 20 "$FABRICPROBE" serve --config config.yaml --state-dir state --listen "127.0.0.1:$(free_port)" 2>second 3>&- &
+  eventually grep 'another exporter answers' second
+  kill $!
+  run -0 fabricprobe status --state-dir state --format json
+  printed_json '.node == "first"'
+  stop_server KILL || true
+  start_server --node-name third
+  run -0 fabricprobe status --state-dir state --format json
+  printed_json '.node == "third"'
+}
