@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "exporter/commands/running_exporter.hpp"
 #include "exporter/web/access.hpp"
 #include "exporter/wire/state_files.hpp"
 #include "probe/base/text.hpp"
@@ -58,14 +59,12 @@ Result<int> make_key(const std::filesystem::path& file) {
 Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length, const std::string& reason) {
   std::optional<Pause> pause;
   if (length) pause = Pause{std::chrono::system_clock::now() + *length, printable(reason, 200)};
-  return source.read()
-      .and_then([&](const Config& config) { return write_pause(config.state_dir, pause); })
-      .map([&] {
-        // The exporter reads the file every second. A script may start its job as soon as this returns.
-        if (pause) std::this_thread::sleep_for(1500ms);
-        fmt::print("{}\n", length ? "probing is paused for " + to_string(*length) : "probing is resumed");
-        return 0;
-      });
+  return write_pause(find_state_dir(source), pause).map([&] {
+    // The exporter reads the file every second. A script may start its job as soon as this returns.
+    if (pause) std::this_thread::sleep_for(1500ms);
+    fmt::print("{}\n", length ? "probing is paused for " + to_string(*length) : "probing is resumed");
+    return 0;
+  });
 }
 
 }  // namespace fabricprobe

@@ -1,10 +1,7 @@
 #include <fmt/format.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include "exporter/commands/commands.hpp"
-#include "exporter/report/documents.hpp"
-#include "probe/base/descriptor.hpp"
+#include "exporter/commands/running_exporter.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -13,24 +10,7 @@ constexpr Duration kAnswerTime = 2s;
 // An exporter that has not read its ports for this long no longer knows their state.
 constexpr double kStaleSeconds = 60;
 
-Result<Json> ask_exporter(const std::filesystem::path& path, const std::string& request, Time limit) {
-  const Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.string().copy(address.sun_path, sizeof address.sun_path - 1);
-  if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-      ::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) {
-    return error("no exporter answers at {}: {}", path.string(), errno_text(errno));
-  }
-  std::string answer;
-  std::array<char, 16384> chunk{};
-  while (becomes_readable(socket.get(), limit - Clock::now())) {
-    const auto size = ::read(socket.get(), chunk.data(), chunk.size());
-    if (size <= 0) break;
-    answer.append(chunk.data(), size);
-  }
-  auto status = Json::parse(answer, nullptr, false);
-  if (!status.is_object()) return error("the exporter did not answer in time");
-  if (status.contains("error")) return error("{}", status["error"].get<std::string>());
+Result<Json> if_it_can_tell(Json status) {
   if (status["faults"].empty() && status["no_ports"].is_string())
     return error("{}", status["no_ports"].get<std::string>());
   if (const auto& age = status["seconds_since_scan"]; !age.is_number() || age > kStaleSeconds) {
@@ -57,11 +37,14 @@ std::string healthy_line(const Json& status) {
 }  // namespace
 
 Result<int> show_status(const ConfigSource& source, std::optional<Duration> probe_time, Format format) {
+  const auto state_dir = find_state_dir(source);
   const auto request = probe_time ? fmt::format("probe {}ms\n", *probe_time / 1ms) : "status\n";
   // A probe that began just before the time was up may take a few seconds more.
   const auto limit = Clock::now() + (probe_time ? *probe_time + 5 * kAnswerTime : kAnswerTime);
-  const auto status = source.read().and_then(
-      [&](const Config& config) { return ask_exporter(status_socket(config.state_dir), request, limit); });
+  const auto status =
+      call_exporter(state_dir)
+          .and_then([&](const Descriptor& socket) { return ask_exporter(socket, request, limit); })
+          .and_then(if_it_can_tell);
   if (!status) {
     fmt::print("{}\n",
                format == Format::json ? dump({{"error", status.error()}}) : "UNKNOWN: " + status.error());

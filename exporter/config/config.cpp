@@ -211,6 +211,17 @@ void check_distinct_tcp_ports(const YamlValue& root, const Config& config) {
                     fmt::format("web.listen and control.port both use port {}", config.control_port));
 }
 
+std::optional<std::filesystem::path> state_dir_in(std::string_view text,
+                                                  const std::filesystem::path& folder) {
+  try {
+    const auto root = parse_yaml(text);
+    const auto* entry = root.find("state_dir");
+    return entry != nullptr ? std::optional(Setting(*entry, folder).path()) : std::nullopt;
+  } catch (const ConfigError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Result<Config> parse_config(std::string_view text, const std::filesystem::path& source) {
@@ -232,6 +243,16 @@ Result<Config> read_config(const std::filesystem::path& path) {
   const auto text = read_text_file(path, kMaxConfigBytes);
   if (!text) return pass_on(text);
   return parse_config(*text, path);
+}
+
+std::optional<std::filesystem::path> salvage_state_dir(const std::filesystem::path& path) {
+  const auto text = read_text_file(path, kMaxConfigBytes).value_or("");
+  auto found = state_dir_in(text, path.parent_path());
+  // Where the whole is not YAML, the one line may still be.
+  for (const auto line : split(text, "\r\n")) {
+    if (!found && lower(line).starts_with("state_dir")) found = state_dir_in(line, path.parent_path());
+  }
+  return found;
 }
 
 }  // namespace fabricprobe

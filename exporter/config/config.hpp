@@ -132,5 +132,7 @@ struct Config {
 // Errors read "FILE:LINE: cause". Relative paths in the text are taken from the folder of `source`.
 Result<Config> parse_config(std::string_view text, const std::filesystem::path& source);
 Result<Config> read_config(const std::filesystem::path& path);
+// The `state_dir` of a file that read_config refuses, if that much can be made out.
+std::optional<std::filesystem::path> salvage_state_dir(const std::filesystem::path& path);
 
 }  // namespace fabricprobe

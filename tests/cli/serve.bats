@@ -142,3 +142,22 @@ logged_times() { (($(grep -c "$2" log) >= $1)); }
   run -0 fabricprobe status --state-dir state --format json
   printed_json '.node == "third"'
 }
+
+@test "pause, resume and status work with a bad configuration on disk" {
+  add_nic madeup0 0000:18:00.0 '400 Gb/sec (4X NDR)'
+  start_server
+  configure 'log_levle: info'
+  run -0 --separate-stderr fabricprobe status --state-dir state --format json
+  printed_json '.faults == []'
+  # shellcheck disable=SC2154 # bats sets it
+  [[ $stderr == *'warning: config.yaml:1: '* ]]
+  for typo in 'log_levle: info' 'peers: [n1'; do
+    configure "$typo" 'state_dir: state'
+    run -0 fabricprobe status
+    printed 'going on with the state in state'
+    run -0 fabricprobe pause --for 2h
+    eventually has_metric 'paused 1'
+    run -0 fabricprobe resume
+    eventually has_metric 'paused 0'
+  done
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "exporter/local/setup.hpp"
+#include "exporter/report/documents.hpp"
+#include "probe/base/descriptor.hpp"
+
+// How a command reaches the exporter on this node.
+
+namespace fabricprobe {
+
+// The exporter runs on after a bad edit of its configuration, so that is only a warning here.
+std::filesystem::path find_state_dir(const ConfigSource& source);
+
+Result<Descriptor> call_exporter(const std::filesystem::path& state_dir);
+// Sends one line, and gives the status that comes back.
+Result<Json> ask_exporter(const Descriptor& socket, const std::string& request, Time limit);
+
+}  // namespace fabricprobe
