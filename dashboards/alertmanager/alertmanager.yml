@@ -1,4 +1,4 @@
-# An example in which one cause gives one notification, and a paused node none. Put in your own receivers.
+# An example in which one cause gives one notification, and a paused node almost none. Put in your own receivers.
 route:
   receiver: ticket
   # Not by node or rail: a dead switch takes down many nodes' ports, and a dead riser several rails of one node.
@@ -22,9 +22,9 @@ receivers:
       - url: http://127.0.0.1:5001/ticket
 
 inhibit_rules:
-  # A paused node, and the links to it.
+  # A paused node, and the links to it. A rejected file stays audible, since a damaged pause.json pauses the node.
   - source_matchers: ['alertname="FabricprobeNodePaused"']
-    target_matchers: ['alertname=~"Fabricprobe.+"', 'severity!="info"']
+    target_matchers: ['alertname=~"Fabricprobe.+"', 'alertname!="FabricprobeConfigRejected"', 'severity!="info"']
     equal: [job, node]
   - source_matchers: ['alertname="FabricprobeNodePaused"']
     target_matchers: ['alertname="FabricprobeLinkDegraded"']

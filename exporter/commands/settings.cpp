@@ -8,6 +8,31 @@
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {
+namespace {
+
+constexpr Duration kConfirmationTime = 5s;
+
+// Whether the exporter is now as it should be, or false if none runs. One that does not know the request, or
+// does not take it from this user, only gives its status, and finds the file within a second.
+Result<bool> confirm_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause) {
+  for (const auto limit = Clock::now() + kConfirmationTime; Clock::now() < limit;
+       std::this_thread::sleep_for(100ms)) {
+    const auto socket = call_exporter(state_dir);
+    if (!socket) {
+      fmt::print(stderr,
+                 "fabricprobe: warning: {}; if one runs with another state_dir, give that with --state-dir\n",
+                 socket.error());
+      return false;
+    }
+    const auto status = ask_exporter(*socket, "pause\n", limit);
+    const bool wanted = pause && pause->until > std::chrono::system_clock::now();
+    if (status && status->value("pause", Json()).is_object() == wanted) return true;
+  }
+  return error("the change is stored in {}, but the exporter did not confirm it within {}",
+               state_dir.string(), to_string(kConfirmationTime));
+}
+
+}  // namespace
 
 Result<int> check_config(const ConfigSource& source) {
   const auto setup = source.read().and_then([](Config config) { return Setup::load(std::move(config)); });
@@ -59,12 +84,18 @@ Result<int> make_key(const std::filesystem::path& file) {
 Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length, const std::string& reason) {
   std::optional<Pause> pause;
   if (length) pause = Pause{std::chrono::system_clock::now() + *length, printable(reason, 200)};
-  return write_pause(find_state_dir(source), pause).map([&] {
-    // The exporter reads the file every second. A script may start its job as soon as this returns.
-    if (pause) std::this_thread::sleep_for(1500ms);
-    fmt::print("{}\n", length ? "probing is paused for " + to_string(*length) : "probing is resumed");
-    return 0;
-  });
+  const auto state_dir = find_state_dir(source);
+  return write_pause(state_dir, pause)
+      .and_then([&] { return confirm_pause(state_dir, pause); })
+      .map([&](bool confirmed) {
+        const auto state = length ? "paused for " + to_string(*length) : "resumed";
+        if (confirmed) {
+          fmt::print("probing is {}\n", state);
+        } else {
+          fmt::print("stored as {}, but no running exporter confirmed it\n", state);
+        }
+        return 0;
+      });
 }
 
 }  // namespace fabricprobe

@@ -40,7 +40,6 @@ class Exporter {
   Result<void> start(const Setup& setup) {
     if (auto listening = web_.listen(setup.config.web_listen); !listening) return listening;
     if (auto applied = apply(setup); !applied) return applied;
-    apply(read_pause(state_dir_));
     const auto local = serve_locally(
         station_.loop, status_socket(state_dir_),
         [this](std::string request, bool trusted) { return answer_locally(std::move(request), trusted); });
@@ -48,6 +47,8 @@ class Exporter {
       spdlog::warn(
           "{}; 'fabricprobe status' needs a state_dir that this exporter can write and has to itself",
           local.error());
+    // After the socket is there, so that `pause` either finds it or has written the file by now.
+    apply(read_pause(state_dir_), ++pause_reads_);
     spdlog::info("fabricprobe {} is serving on port {}", version(), web_port_);
 
     detach(station_.loop, station_.hardware.watch([this] { after_scan(); }));
@@ -67,13 +68,34 @@ class Exporter {
     return {};
   }
 
-  void apply(const Result<std::optional<Pause>>& stored) {
+  // Reads can end out of order, so each has a number.
+  void apply(const Result<std::optional<Pause>>& stored, uint64_t read) {
+    if (read < applied_pause_read_) return;
+    applied_pause_read_ = read;
+    const auto problem = stored ? "" : "probing is paused while its state cannot be read: " + stored.error();
+    if (std::exchange(pause_error_, problem) != problem && !stored) spdlog::warn("{}", problem);
     // A pause that cannot be read may well be meant to hold.
     pause_ = stored ? *stored : Pause{std::chrono::system_clock::now() + 1h, stored.error()};
     if (pause_ && pause_->until <= std::chrono::system_clock::now()) pause_.reset();
     if (pause_.has_value() == station_.node.paused()) return;
     station_.node.set_paused(pause_.has_value());
     spdlog::info("probing is {}", pause_ ? "paused: " + pause_->reason : "resumed");
+  }
+
+  Async<> take_pause() {
+    const auto read = ++pause_reads_;
+    const auto pending = station_.workers.run([this] { return read_pause(state_dir_); });
+    const auto stored = co_await pending.get();
+    apply(*stored, read);
+  }
+
+  // Waits for the transfer that is under way, which holds the lease.
+  Async<> let_transfer_end() {
+    Signal granted(station_.loop);
+    auto& lease = station_.node.lease();
+    const auto ticket = lease.claim(fresh_seed(), [&granted] { granted.raise(); });
+    co_await granted.wait(Clock::now() + Lease::kPatience);
+    lease.release(ticket);
   }
 
   void after_scan() {
@@ -129,10 +151,16 @@ class Exporter {
     auto interfaces_due = Clock::now() + kInterfacePollInterval;
     while (true) {
       const bool forced = co_await hang_up_.wait(Clock::now() + kFilePollInterval);
+      const auto read = ++pause_reads_;
       const auto pending = station_.workers.run(
           [this, forced] { return std::pair(read_pause(state_dir_), reloader_.poll(forced, Clock::now())); });
-      const auto found = co_await pending.get();
-      apply(found->first);
+      // One job for both keeps an idle exporter cheap. But NFS or DNS can hold up a reload for any time.
+      auto found = co_await pending.get(Clock::now() + kFilePollInterval);
+      while (!found) {
+        co_await take_pause();
+        found = co_await pending.get(Clock::now() + kFilePollInterval);
+      }
+      apply(found->first, read);
       if (const auto& setup = found->second) {
         const auto applied = setup->and_then([this](const Setup& loaded) { return apply(loaded); });
         reload_error_ = applied ? "" : applied.error();
@@ -153,11 +181,15 @@ class Exporter {
     std::quick_exit(0);
   }
 
-  // "status", or "probe TIME".
+  // "status", "probe TIME", or "pause" to read the stored pause now. Each gets the status.
   Async<std::string> answer_locally(std::string request, bool trusted) {
     constexpr std::string_view kProbe = "probe ";
     std::vector<std::string> unmeasured;
-    if (request.starts_with(kProbe)) {
+    if (request == "pause" && trusted) {
+      co_await take_pause();
+      // A script may start its job as soon as it has the answer.
+      if (pause_) co_await let_transfer_end();
+    } else if (request.starts_with(kProbe)) {
       if (!trusted) co_return R"({"error":"only root or the exporter's user may ask for a probe"})";
       const auto ports = co_await probe_now(
           station_, Clock::now() + parse_duration(request.substr(kProbe.size())).value_or(0s));
@@ -173,7 +205,7 @@ class Exporter {
     return {.node = station_.node,
             .why_no_ports = why_no_ports_,
             .pause = pause_,
-            .reload_error = reload_error_,
+            .reload_error = reload_error_.empty() ? pause_error_ : reload_error_,
             .clock_offset = peers_ahead ? std::optional(-*peers_ahead) : std::nullopt,
             .list_differs = station_.list_differences.median() == 1,
             .sysfs_errors = station_.hardware.read_errors(),
@@ -195,6 +227,9 @@ class Exporter {
   bool unsaved_ = false;
   bool saving_ = false;
   std::optional<Pause> pause_;
+  uint64_t pause_reads_ = 0;
+  uint64_t applied_pause_read_ = 0;
+  std::string pause_error_;
   std::string why_no_ports_;
   std::string reload_error_;
 };

@@ -161,3 +161,52 @@ logged_times() { (($(grep -c "$2" log) >= $1)); }
     eventually has_metric 'paused 0'
   done
 }
+
+@test "a pause is taken, confirmed and ended while a reload hangs" {
+  fabricprobe keygen key
+  echo 127.0.0.1 >hosts
+  configure 'peers_file: hosts' 'key_file: key' 'node_name: 127.0.0.1'
+  start_server
+  # The exporter's read of this pipe lasts as long as the test holds it open.
+  mkfifo pipe
+  exec 4<>pipe
+  mv pipe hosts
+  reads_hosts() { find "/proc/$server/fd" -lname "$PWD/hosts" | grep -q .; }
+  eventually reads_hosts
+  run -0 fabricprobe pause --state-dir state --for 2h
+  [[ $output == 'probing is paused for 2h' ]]
+  has_metric 'paused 1'
+  run -0 fabricprobe resume --state-dir state
+  has_metric 'paused 0'
+  fabricprobe pause --state-dir state --for 1s
+  eventually has_metric 'paused 0'
+  reads_hosts
+}
+
+@test "pause says so if no exporter confirms, and fails if one runs and does not" {
+  run -0 fabricprobe pause --state-dir state --for 2h
+  printed 'no running exporter confirmed'
+  start_server
+  has_metric 'paused 1'
+  run -0 fabricprobe pause --state-dir other --for 2h
+  printed 'if one runs with another state_dir'
+  kill -STOP "$server"
+  run -2 fabricprobe resume --state-dir state
+  printed 'did not confirm'
+  kill -CONT "$server"
+  eventually has_metric 'paused 0'
+}
+
+@test "a damaged pause holds, and counts as a failed reload until it is replaced" {
+  mkdir state
+  echo '{"form' >state/pause.json
+  start_server
+  kill -HUP "$server"
+  eventually logged_times 2 'this node is'
+  has_metric 'paused 1'
+  has_metric 'config_last_reload_successful 0'
+  [[ $(grep -c 'warn.*pause.json: damaged' log) == 1 ]]
+  fabricprobe resume --state-dir state
+  has_metric 'paused 0'
+  has_metric 'config_last_reload_successful 1'
+}

@@ -59,6 +59,7 @@ notifications_are() {
   gives page:HostSlow 'HostSlow node=a' "PortFault $port reason=slow"
   gives ticket:PortNotProbed "PortNotProbed $port reason=local_setup" "CoverageStale $port"
   gives ticket:ConfigRejected 'ConfigRejected node=a' 'PeerMismatch node=a' "CoverageStale $port"
+  gives ticket:ConfigRejected 'ConfigRejected node=a' 'NodePaused node=a peer=a'
   gives ticket:ClockSkew 'ClockSkew node=a' 'ExporterStuck node=a'
 }
 
