@@ -121,7 +121,7 @@ class CommandLine {
       });
     });
     pause.add_option("--for", pause_length_, "How long, such as 2h")->type_name("TIME")->required();
-    pause.add_option("--reason", pause_reason_, "Why, for whoever looks");
+    pause.add_option("--reason", pause_reason_, "Why, for whoever looks: up to 200 ASCII characters");
     flags_.add_state_dir(pause);
     flags_.add_state_dir(
         add("resume", "End a pause", [this] { return set_pause(flags_.source(), std::nullopt, ""); }));
