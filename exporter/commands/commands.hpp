@@ -9,19 +9,6 @@ namespace fabricprobe {
 enum class Format : uint8_t { table, json };
 constexpr auto names_of(Format) { return names("table", "json"); }
 
-// For a table.
-template <typename T>
-std::string cell(const std::optional<T>& value) {
-  if (!value) return {};
-  if constexpr (NamedEnum<T>) {
-    return std::string(name_of(*value));
-  } else if constexpr (std::integral<T>) {
-    return std::to_string(*value);
-  } else {
-    return to_string(*value);
-  }
-}
-
 Result<int> check_config(const ConfigSource& source);
 Result<int> show_schedule(const ConfigSource& source, Format format);
 Result<int> show_ports(const ConfigSource& source, Format format);

@@ -16,25 +16,18 @@ constexpr size_t kMostEntriesOnTerminal = 12;
 // Aligning columns means holding the rows, so a long list goes in pages.
 constexpr size_t kLinksPerPage = 1000;
 
-template <typename T>
-std::string cell_text(const std::optional<T>& value) {
-  using fabricprobe::to_string;
-  using std::to_string;
-  return value ? to_string(*value) : "";
-}
-
 std::vector<std::string> link_cells(const Findings& findings, const Findings::Link& link) {
   const auto sender = sender_of(link);
   const auto receiver = receiver_of(link);
   return {end_text(findings, sender),
           end_text(findings, receiver),
           printable(rail_of(findings, link)),
-          fmt::format("{:->1},{:->1}", cell_text(port_at(findings, sender).numa_node),
-                      cell_text(port_at(findings, receiver).numa_node)),
+          fmt::format("{:->1},{:->1}", cell(port_at(findings, sender).numa_node),
+                      cell(port_at(findings, receiver).numa_node)),
           kind_text(link.transfer),
-          cell_text(bandwidth_of(link)),
-          cell_text(expected_of(link)),
-          cell_text(latency_of(link)),
+          cell(bandwidth_of(link)),
+          cell(expected_of(link)),
+          cell(latency_of(link)),
           verdict_text(link) + (link.host == link.peer ? " (loopback)" : "")};
 }
 

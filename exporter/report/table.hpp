@@ -3,10 +3,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <concepts>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "probe/base/names.hpp"
+#include "probe/base/units.hpp"
+
 namespace fabricprobe {
+
+template <typename T>
+std::string cell(const std::optional<T>& value) {
+  if (!value) return {};
+  if constexpr (NamedEnum<T>) {
+    return std::string(name_of(*value));
+  } else if constexpr (std::integral<T>) {
+    return std::to_string(*value);
+  } else {
+    return to_string(*value);
+  }
+}
 
 // Rows of cells as aligned text. An empty cell shows as "-".
 inline std::string format_table(const std::vector<std::vector<std::string>>& rows) {
