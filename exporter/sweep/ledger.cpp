@@ -76,6 +76,7 @@ void Ledger::enter(SweepStep& step) {
     }
   }
   settled_.resize(findings_.links.size());
+  worst_.resize(findings_.links.size());
 }
 
 Task Ledger::task_for(const Trial& trial) const {
@@ -115,12 +116,20 @@ void Ledger::note(size_t index, const ProbeResult& result) {
   const bool had_a_verdict = link.passed() || (link.failed() && link.failed_attempts > 1);
   link.attempts += !result.skipped();
   link.failed_attempts += result.failed();
-  if (result.latency) link.latency = static_cast<float>(to_seconds(*result.latency));
-  if (settled_[index] || (result.skipped() && had_a_verdict)) return;
+  if (result.skipped() && (had_a_verdict || settled_[index])) return;
 
   const auto bandwidth = static_cast<float>(result.bandwidth.value_or(Rate()).bytes_per_second);
-  // A soak shows each link's lowest passing reading.
-  link.bandwidth = link.passed() && result.passed() ? std::min(link.bandwidth, bandwidth) : bandwidth;
+  const auto latency = static_cast<float>(to_seconds(result.latency.value_or(Duration())));
+  if (settled_[index]) {
+    if (result.bandwidth) link.bandwidth = std::min(link.bandwidth, bandwidth);
+    link.latency = std::max(link.latency, latency);
+    return;
+  }
+  // A soak shows each link's worst readings, but not those of a failure that passed on a repeat.
+  auto& worst = worst_[index];
+  if (result.passed()) worst = {std::min(worst.bandwidth, bandwidth), std::max(worst.latency, latency)};
+  link.bandwidth = result.passed() ? worst.bandwidth : bandwidth;
+  link.latency = std::max(worst.latency, latency);
   link.expected = static_cast<float>(result.expected.value_or(Rate()).bytes_per_second);
   link.reason = result.problem ? std::optional(result.problem->reason) : std::nullopt;
   link.detail = result.problem ? detail_number(result.problem->detail) : 0;
@@ -186,7 +195,15 @@ bool Ledger::narrow(SweepStep& step) const {
 }
 
 void Ledger::end_pass() {
-  for (const auto index : std::exchange(failing_, {})) settled_[index] = findings_.links[index].failed();
+  for (const auto index : std::exchange(failing_, {})) {
+    auto& link = findings_.links[index];
+    if (link.failed() && link.failed_attempts == 1 && worth_repeating(link)) {
+      link.detail =
+          detail_number(fmt::format("failed once ({}), and was not repeated", name_of(*link.reason)));
+      link.reason = Reason::peer_away;
+    }
+    settled_[index] = link.failed();
+  }
   next_link_ = 0;
 }
 
@@ -245,6 +262,7 @@ void Ledger::settle_blame(Findings::Link& link) {
 }
 
 void Ledger::conclude() {
+  end_pass();
   for (auto& link : findings_.links) {
     if (link.failed()) settle_blame(link);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <unordered_map>
 
 #include "exporter/diagnosis/diagnosis.hpp"
@@ -33,14 +34,15 @@ class Ledger {
   void update(size_t participant, const NodeView& view);
   // Cuts the step down to what is worth another try. Says whether anything is left.
   bool narrow(SweepStep& step) const;
-  // What has failed so far stays failed, whatever later passes find.
+  // What has failed so far stays failed, whatever later passes find. A single failure that nothing bears out
+  // becomes unmeasured.
   void end_pass();
 
   bool investigating() const;
   std::vector<Retest> due(Time now);
   void retest_done(const Retest& retest, std::span<ProbeResult> results, Time now);
 
-  // Fills in the blame and the suspects.
+  // Ends a pass that was cut short, and fills in the blame and the suspects.
   void conclude();
 
  private:
@@ -50,6 +52,12 @@ class Ledger {
     std::vector<PortView> ports;
 
     Member(const Participant& who, uint64_t seed) : participant(who), diagnosis(seed) {}
+  };
+
+  // Of a link's passing attempts.
+  struct Worst {
+    float bandwidth = std::numeric_limits<float>::infinity();
+    float latency = 0;
   };
 
   void observe(ProbeResult& result, size_t initiator, size_t responder, Time now);
@@ -70,6 +78,7 @@ class Ledger {
   uint64_t last_task_id_ = 0;
   size_t next_link_ = 0;
   std::vector<bool> settled_;
+  std::vector<Worst> worst_;
   std::vector<size_t> failing_;  // in this pass
 };
 

@@ -16,7 +16,7 @@ class WholeCard : public testing::Test {
   }
 
   // Each port gives that share of what is expected of it, or is skipped for 0. Says which then pass.
-  std::vector<bool> measure(std::array<double, 2> shares) {
+  std::vector<bool> measure(std::array<double, 2> shares, Duration latency = 2us) {
     std::vector<std::vector<ProbeResult>> results;
     for (const auto& trial : step_.trials) {
       auto task = ledger_->task_for(trial);
@@ -32,6 +32,7 @@ class WholeCard : public testing::Test {
         leg.stop({Reason::lease});
       }
       results.push_back({leg.result()});
+      results.back().front().latency = latency;
     }
     ledger_->record(step_, results, 0.9, Time(1h));
     return {findings_.links.at(0).passed(), findings_.links.at(1).passed()};
@@ -70,9 +71,47 @@ TEST_F(WholeCard, OneFailureThatCannotBeRepeatedIsNoVerdict) {
 
 TEST_F(WholeCard, ASoakKeepsAFailureAndTheLowestReading) {
   measure({0.95, 0.5});
+  measure({0.95, 0.5});
   ledger_->end_pass();
   EXPECT_THAT(measure({1, 1}), testing::ElementsAre(true, false));
   EXPECT_NEAR(findings_.links[0].bandwidth / findings_.links[0].expected, 0.95, 0.001);
+}
+
+TEST_F(WholeCard, AFailureIsUnmeasuredIfAHostDropsOutBeforeTheRepeat) {
+  measure({1, 0.5});
+  std::vector<std::vector<ProbeResult>> nothing(step_.trials.size());
+  ledger_->record(step_, nothing, 0.9, Time(1h));
+  ledger_->end_pass();
+  EXPECT_TRUE(findings_.links[1].unmeasured());
+  EXPECT_THAT(findings_.details[findings_.links[1].detail], testing::HasSubstr("failed once (slow)"));
+}
+
+TEST_F(WholeCard, AnInterruptedCheckFailsOnlyWhatWasRepeated) {
+  measure({1, 0.5});
+  measure({0.5, 0.5});
+  ledger_->conclude();
+  EXPECT_TRUE(findings_.links[0].unmeasured());
+  EXPECT_TRUE(findings_.links[1].failed());
+}
+
+TEST_F(WholeCard, ASoakKeepsTheWorstReadingsAcrossAFailureThatPassesOnARepeat) {
+  measure({0.95, 1}, 5us);
+  ledger_->end_pass();
+  measure({0.5, 1}, 9us);
+  EXPECT_THAT(measure({1, 1}, 3us), testing::ElementsAre(true, true));
+  EXPECT_NEAR(findings_.links[0].bandwidth / findings_.links[0].expected, 0.95, 0.001);
+  EXPECT_FLOAT_EQ(findings_.links[0].latency, 5e-6F);
+  EXPECT_FLOAT_EQ(findings_.links[1].latency, 9e-6F);
+}
+
+TEST_F(WholeCard, ASoakShowsTheWorstReadingsOfAFailedLink) {
+  measure({1, 0.5});
+  measure({1, 0.5});
+  ledger_->end_pass();
+  measure({1, 0.4}, 9us);
+  measure({1, 1}, 3us);
+  EXPECT_NEAR(findings_.links[1].bandwidth / findings_.links[1].expected, 0.4, 0.001);
+  EXPECT_FLOAT_EQ(findings_.links[1].latency, 9e-6F);
 }
 
 }  // namespace
