@@ -41,6 +41,23 @@ Result<Setup> read_orders(const std::string& line) {
   }
 }
 
+void delete_own_folder() {
+  const auto folder = program_files().front().parent_path();
+  if (std::error_code ignored; folder.filename().string().starts_with("fabricprobe."))
+    std::filesystem::remove_all(folder, ignored);
+}
+
+// A copy goes at once if it can, so that nothing is left however this process ends. Copied libraries must
+// stay: each GPU helper loads them anew, and with the folder gone any user could make one of that name.
+void arrange_to_delete_copy() {
+  std::error_code ignored;
+  const std::filesystem::directory_iterator files(program_files().front().parent_path(), ignored);
+  if (std::distance(begin(files), end(files)) <= 1) return delete_own_folder();
+  // The script that started this process sees to it after a signal, but may itself be killed.
+  std::ignore = std::at_quick_exit(delete_own_folder);
+  std::ignore = std::atexit(delete_own_folder);
+}
+
 class Agent {
  public:
   Agent(asio::io_context& loop, const Setup& setup)
@@ -105,10 +122,7 @@ std::string AgentOrders::to_line() const {
 }
 
 Result<void> run_agent(bool temporary) {
-  // Before all else, so that nothing is left however this process ends.
-  const auto folder = program_files().front().parent_path();
-  if (std::error_code ignored; temporary && folder.filename().string().starts_with("fabricprobe."))
-    std::filesystem::remove_all(folder, ignored);
+  if (temporary) arrange_to_delete_copy();
   spdlog::set_level(spdlog::level::err);
   say("ready");
   std::string line;

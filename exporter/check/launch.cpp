@@ -23,7 +23,7 @@ bool is_variable_name(std::string_view name) {
          std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
 }
 
-// One line, so that it gets through csh too. The agent deletes the copy as soon as it runs.
+// One line, so that it gets through csh too. Both it and the agent delete the copy, as either may be killed.
 std::string copying_script(const std::vector<std::filesystem::path>& files) {
   std::string script = fmt::format(
       R"(d=$(mktemp -d "${{TMPDIR:-/tmp}}/fabricprobe.XXXXXX") || exit; trap 'rm -rf "$d"' EXIT; trap exit HUP INT TERM PIPE; )"
