@@ -24,6 +24,7 @@ fabricprobe_unit_tests(control serve)
 fabricprobe_unit_tests(report serve)
 fabricprobe_unit_tests(sweep sweep node)
 fabricprobe_unit_tests(present present)
+fabricprobe_unit_tests(check check)
 
 add_executable(made_up_report browser/made_up_report.cpp)
 target_link_libraries(made_up_report PRIVATE present)

@@ -28,7 +28,7 @@ class Check {
   Result<void> run(const ConfigSource& source, const Members& hosts) {
     if (auto prepared = prepare(source, hosts); !prepared) return prepared;
     findings_.began = std::chrono::system_clock::now();
-    detach(loop_, sweep(hosts));
+    detach(loop_, sweep(hosts, source.names_hosts));
     signals_.async_wait([this](std::error_code, int) {
       findings_.interrupted = true;
       loop_.stop();
@@ -72,13 +72,27 @@ class Check {
     return launch_arguments(kit_.launch, "", kit_.files).map([](const auto&) {});
   }
 
-  Async<> sweep(const Members& hosts) {
+  // Without a known-good host, the plan would pair the others with each other.
+  Result<void> require_known_good(std::span<const Participant> participants,
+                                  const Members& known_good) const {
+    if (known_good.size() == 0 || std::ranges::any_of(participants, &Participant::known_good)) return {};
+    const auto lost = std::ranges::find_if(findings_.hosts, [&](const Findings::Host& host) {
+      return known_good.find(host.name) && !host.unreachable.empty();
+    });
+    if (lost == findings_.hosts.end()) return error("--against names only hosts that are to be checked");
+    return error("no host of --against can take part; {}: {}", lost->name,
+                 printable(lost->unreachable, kKiB));
+  }
+
+  // The configuration's peers stand for whole hosts, whichever of their addresses it lists.
+  Async<> sweep(const Members& hosts, bool named_by_flags) {
     show_progress("reaching the hosts", 0);
     const Members known_good(options_.known_good);
     std::vector<Crew::Candidate> candidates;
     for (const auto& host : hosts.names()) {
+      const bool is_good = known_good.find(host).has_value();
       candidates.push_back(
-          {host, known_good.find(host).has_value(),
+          {host, is_good, named_by_flags || is_good,
            options_.launch ? launched_agent(loop_, kit_, host) : running_exporter(dialer_, host)});
     }
     auto participants = co_await crew_.gather(std::move(candidates), options_.devices);
@@ -88,7 +102,9 @@ class Check {
     for (const auto& participant : participants) names.push_back(participant.view.name);
     auto shape = options_.shape;
     shape.loopback |= findings_.hosts.size() == 1;
-    plan_ = SweepPlan::make(std::move(participants), std::move(shape));
+    plan_ = require_known_good(participants, known_good).and_then([&] {
+      return SweepPlan::make(std::move(participants), std::move(shape));
+    });
     if (plan_) {
       ledger_.emplace(findings_, plan_->participants(),
                       std::make_shared<Cluster>(Members(names), setup_.topology, setup_.rail_topologies),

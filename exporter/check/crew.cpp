@@ -1,5 +1,7 @@
 #include "exporter/check/crew.hpp"
 
+#include "exporter/membership/host_name.hpp"
+
 namespace fabricprobe {
 namespace {
 
@@ -8,6 +10,22 @@ constexpr size_t kStartsAtOnce = 64;
 constexpr Duration kStartPatience = 2min;
 constexpr Duration kPingPatience = 10s;
 constexpr Duration kLongestFirstWatch = 12s;
+
+// Of a port or of a greeting.
+bool lists_address(const auto& owner, const std::string& address) {
+  return std::ranges::find(owner.addresses, address) != owner.addresses.end();
+}
+
+bool is_port_address(const NodeView& node, const std::string& address) {
+  return std::ranges::any_of(node.ports, [&](const PortView& port) { return lists_address(port, address); });
+}
+
+// Whether `host`, which answered with `hello`, is the one that answered with `first`. Clones of one image
+// share a host name, but not their addresses.
+bool is_same_machine(const Hello& first, const std::string& host, const Hello& hello) {
+  if (!standard_address(host)) return hello.addresses == first.addresses;
+  return lists_address(first, host) || is_port_address(first.node, host);
+}
 
 }  // namespace
 
@@ -43,20 +61,23 @@ void Crew::enlist(const Candidate& candidate, Hello hello, const Selector& devic
     for (const auto& port : hello.node.ports) listed.ports.push_back({port.id, port.rail, port.numa_node});
     participants.push_back(
         {.host = host, .view = hello.node, .known_good = candidate.known_good, .by_address = true});
-    hands_.push_back({host, candidate.remote.get(), std::move(hello)});
+    hands_.push_back({host, &candidate, std::move(hello)});
   } else {
     candidate.remote->dismiss();
+    if (const auto& first = hands_[entry->second]; !is_same_machine(first.hello, candidate.host, hello)) {
+      findings_.hosts.push_back(
+          {.name = candidate.host,
+           .unreachable = fmt::format("same host name as {} ({})", first.candidate->host, entry->first)});
+      return;
+    }
   }
   auto& participant = participants[entry->second];
   const auto& ports = participant.view.ports;
-  const auto has_address = [&](const PortView& port) {
-    return std::ranges::find(port.addresses, candidate.host) != port.addresses.end();
-  };
-  const bool by_address = std::ranges::any_of(ports, has_address);
+  const bool by_address = candidate.selects_port && is_port_address(participant.view, candidate.host);
   participant.by_address &= by_address;
   for (size_t i = 0; i < ports.size(); ++i) {
-    const bool chosen =
-        by_address ? has_address(ports[i]) : devices.matches(ports[i].id.device, ports[i].id.number);
+    const bool chosen = devices.matches(ports[i].id.device, ports[i].id.number) &&
+                        (!by_address || lists_address(ports[i], candidate.host));
     if (chosen && std::ranges::find(participant.ports, i) == participant.ports.end())
       participant.ports.push_back(i);
   }
@@ -80,7 +101,7 @@ Async<std::vector<std::vector<ProbeResult>>> Crew::measure(size_t participant, s
   }
   std::vector<std::vector<ProbeResult>> results(orders.size());
   if (present(participant)) {
-    auto answer = co_await hand.remote->ask(std::move(request), patience);
+    auto answer = co_await hand.candidate->remote->ask(std::move(request), patience);
     if (answer && answer->results.size() == asked.size()) {
       for (size_t i = 0; i < asked.size(); ++i) results[asked[i]] = std::move(answer->results[i]);
       hand.hello = std::move(answer->node);

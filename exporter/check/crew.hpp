@@ -12,12 +12,14 @@ class Crew {
   struct Candidate {
     std::string host;
     bool known_good = false;
+    bool selects_port = false;  // if `host` is the address of an RDMA interface, only that port is meant
     std::unique_ptr<Remote> remote;
   };
 
   Crew(asio::io_context& loop, Findings& findings) : loop_(loop), findings_(findings) {}
 
   // Lists every host in the findings, and gives those that answered. Two addresses of one host become one.
+  // Of different hosts that have one host name, only the first takes part.
   Async<std::vector<Participant>> gather(std::vector<Candidate> candidates, Selector devices);
   // Until the hosts have watched their ports for long enough to know whether jobs use them.
   Async<> await_first_watch();
@@ -38,7 +40,7 @@ class Crew {
  private:
   struct Hand {
     uint32_t host = 0;
-    Remote* remote = nullptr;
+    const Candidate* candidate = nullptr;
     Hello hello;
     Duration clock_offset{};
     std::optional<Future<bool>> last_turn;  // set when the latest request is done
