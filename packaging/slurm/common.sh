@@ -4,8 +4,11 @@
 # Slurm starts them with no search path.
 PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin
 settings=${FABRICPROBE_SLURM_SETTINGS:-/etc/fabricprobe/slurm.env}
-# shellcheck source=/dev/null
-[ ! -r "$settings" ] || . "$settings"
+if [ -r "$settings" ]; then
+  # With only some of the settings, a script might do what the rest forbid.
+  sh -n "$settings" || return
+  command . "$settings"
+fi
 : "${FABRICPROBE:=fabricprobe}" "${SCONTROL:=scontrol}"
 
 node=${SLURMD_NODENAME:-$(uname -n | cut -d. -f1)}

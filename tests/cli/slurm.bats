@@ -72,6 +72,22 @@ untouched() { [[ ! -s updates ]] || { cat updates && return 1; }; }
   untouched
 }
 
+@test "a missing or broken file of theirs neither drains a node nor fails a job" {
+  node_is IDLE
+  status_is 1 "$FAULT"
+  for script in prolog epilog health-check; do
+    run -0 slurm "$script" 'FABRICPROBE_RESUME="no'
+    cp "$BATS_TEST_DIRNAME/../../packaging/slurm/$script" .
+    rm -f common.sh
+    run -0 "./$script"
+    echo 'if (' >common.sh
+    run -0 "./$script"
+  done
+  untouched
+  # Settings that end in a false condition are not broken.
+  run -1 slurm prolog '[ -e missing ] && FABRICPROBE_RESUME=no'
+}
+
 @test "another's reason is never overwritten, nor resumed" {
   node_is IDLE+DRAIN 'bad DIMM; see fabricprobe: too'
   status_is 1 "$FAULT"
