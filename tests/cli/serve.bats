@@ -8,6 +8,14 @@ http_status() { get "$@" --output /dev/null --write-out '%{http_code}' || true; 
 
 logged_times() { (($(grep -c "$2" log) >= $1)); }
 
+# In a network namespace of its own, in which `inside` runs a command.
+start_isolated_server() {
+  unshare -rn "$FABRICPROBE" serve --config config.yaml --state-dir state 2>>log 3>&- &
+  server=$!
+}
+
+inside() { nsenter --target "$server" --user --net --preserve-credentials "$@"; }
+
 @test "without a device it answers, says why, and stops cleanly" {
   start_server
   has_metric 'ports 0'
@@ -116,9 +124,7 @@ logged_times() { (($(grep -c "$2" log) >= $1)); }
   fabricprobe keygen key
   configure 'peers: 192.0.2.1' 'key_file: key' 'node_name: n1' 'overrides:' \
     '  - {nodes: n1, devices: madeup0, rail: named}' '  - {nodes: 192.0.2.1, devices: madeup1, rail: numbered}'
-  unshare -rn "$FABRICPROBE" serve --config config.yaml --state-dir state 2>>log 3>&- &
-  server=$!
-  inside() { nsenter --target "$server" --user --net --preserve-credentials "$@"; }
+  start_isolated_server
   has_rails() { "$@" --format json | jq --exit-status '[.ports[].rail] == ["named", "numbered"]'; }
   eventually grep 'is not among the peers' log
   inside ip link add name late0 type veth peer name late1
