@@ -13,6 +13,8 @@ class TrafficWatch {
  public:
   // Drivers cache their counters for 10 ms, so a transfer's bytes can show this long after its end.
   static constexpr Duration kSettleTime = 15ms;
+  // Port states are read at the same time, and a change must show within a second.
+  static constexpr Duration kSampleInterval = 800ms;
 
   void sample(const std::optional<Traffic>& traffic, Rate line_rate, Time at);
 

@@ -58,7 +58,7 @@ std::string Inventory::why_no_ports(const std::filesystem::path& sysfs_root) con
 bool Scanner::update_states() {
   bool changed = false;
   for (auto& report : inventory_->selected) {
-    const auto status = sysfs_->status(report.port.id);
+    const auto status = sysfs_->status_since(report.port.id, report.port.status);
     changed |= std::exchange(report.port.status, status) != status;
   }
   return changed;
@@ -129,7 +129,8 @@ Scanner::Scan Scanner::scan(const PortsConfig& config, Depth depth, std::span<co
       depth = Depth::tables;
     }
   }
-  if (std::exchange(ids_, sysfs_->port_ids()) != ids_ || !inventory_) depth = Depth::tables;
+  const bool lists_ports = depth != Depth::state || !sysfs_->same_devices(ids_);
+  if ((lists_ports && std::exchange(ids_, sysfs_->port_ids()) != ids_) || !inventory_) depth = Depth::tables;
   if (depth == Depth::tables || (depth == Depth::details && details_changed())) find(config);
 
   Scan scan;

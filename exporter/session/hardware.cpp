@@ -8,7 +8,7 @@
 namespace fabricprobe {
 namespace {
 
-constexpr Duration kStateInterval = 500ms;
+constexpr Duration kStateInterval = TrafficWatch::kSampleInterval;
 constexpr Duration kDetailsInterval = 5s;
 constexpr Duration kTablesInterval = 2min;
 // Events come in bursts, and a flapping port sends them without end.

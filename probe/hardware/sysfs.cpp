@@ -63,13 +63,24 @@ std::vector<PortId> Sysfs::port_ids() {
   return ids;
 }
 
-PortStatus Sysfs::status(const PortId& id) {
-  const auto folder = port_folder(id);
-  const auto read = [&](const char* name) {
-    return files_.text(folder / name, SysfsFiles::OnFailure::retry);
-  };
-  return {.state = parse_port_state(read("state")),
-          .physical_state = parse_physical_state(read("phys_state"))};
+bool Sysfs::same_devices(std::span<const PortId> ids) const {
+  std::set<std::string> known;
+  std::set<std::string> present;
+  for (const auto& id : ids) known.insert(id.device);
+  for (const auto& folder : list_folder(devices_)) present.insert(printable(folder));
+  return known == present;
+}
+
+std::string Sysfs::state_text(const PortId& id, const char* file) {
+  return files_.text(port_folder(id) / file, SysfsFiles::OnFailure::retry);
+}
+
+PortStatus Sysfs::status(const PortId& id) { return status_since(id, {}); }
+
+PortStatus Sysfs::status_since(const PortId& id, const PortStatus& before) {
+  const auto state = parse_port_state(state_text(id, "state"));
+  if (before.active() && state == before.state) return before;
+  return {.state = state, .physical_state = parse_physical_state(state_text(id, "phys_state"))};
 }
 
 Port Sysfs::describe(const PortId& id) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -39,8 +40,12 @@ class Sysfs {
 
   // From folder listings alone: no file is opened.
   std::vector<PortId> port_ids();
+  // Whether `ids`, from port_ids(), still has just the devices that are there. Takes one listing.
+  bool same_devices(std::span<const PortId> ids) const;
 
   PortStatus status(const PortId& id);
+  // Reads less, since each read can be a firmware command: the link of an active port is as it was.
+  PortStatus status_since(const PortId& id, const PortStatus& before);
   Port describe(const PortId& id);
   Counters counters(const Port& port);
   // Nothing if no counter that still counts shows the port's RDMA traffic.
@@ -59,6 +64,7 @@ class Sysfs {
  private:
   std::filesystem::path device_folder(const PortId& id) const;
   std::filesystem::path port_folder(const PortId& id) const;
+  std::string state_text(const PortId& id, const char* file);
   Port read_port(const PortId& id, bool with_tables);
   bool is_management(const PortId& id);
   std::shared_ptr<const CounterFiles> counter_files(const Port& port);

@@ -5,7 +5,7 @@
 namespace fabricprobe::sim {
 namespace {
 
-constexpr Duration kPollInterval = 500ms;
+constexpr Duration kPollInterval = TrafficWatch::kSampleInterval;
 constexpr Duration kWarmUp = 30s;
 
 }  // namespace

@@ -53,6 +53,15 @@ TEST_F(Scanning, CheapestScanSeesAPortGoDownVanishAndReturn) {
   EXPECT_EQ(scan().inventory.value().selected.at(0).port.status.state, PortState::active);
 }
 
+TEST_F(Scanning, CheapestScanSeesADeviceWhosePortsAppearAfterIt) {
+  scan();
+  std::filesystem::create_directories(fake.root() / "class/infiniband/madeup0");
+  EXPECT_FALSE(scan().inventory);
+  FakeFolder{fake.root()}.remove("class/infiniband/madeup0");
+  add_nic();
+  EXPECT_EQ(scan().inventory.value().selected.size(), 1);
+}
+
 TEST_F(Scanning, DetailedScanSeesAPortRetrain) {
   const auto nic = add_nic();
   scan();
