@@ -9,9 +9,7 @@ namespace {
 
 // Not from the LID: some RoCE NICs report one.
 bool needs_grh(const PortAddress& local, const PortAddress& remote) {
-  const bool same_subnet =
-      std::equal(local.gid.address.begin(), local.gid.address.begin() + 8, remote.gid.address.begin());
-  return local.link_layer == LinkLayer::ethernet || local.grh_required || remote.grh_required || !same_subnet;
+  return local.link_layer == LinkLayer::ethernet || local.grh_required || remote.grh_required;
 }
 
 ibv_ah_attr address_vector(const Route& route) {

@@ -76,12 +76,6 @@ TEST_F(Transitions, GrhThatEitherPortRequiresIsUsedBesideTheLid) {
   }
 }
 
-TEST_F(Transitions, OtherInfinibandSubnetNeedsAGrh) {
-  remote = port_at("fe80:0:0:1::2", 22);
-  EXPECT_TRUE(vector().is_global);
-  EXPECT_GT(vector().grh.hop_limit, 1);
-}
-
 TEST_F(Transitions, EthernetGetsAGrhEvenIfTheNicReportsALid) {
   use_roce();
   const auto address = vector();
