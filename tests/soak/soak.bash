@@ -31,6 +31,7 @@ play_mishaps() {
   for ((count = 0; SECONDS < end || count < ${#mishaps[@]}; count++)); do
     "mishap_${mishaps[count < ${#mishaps[@]} ? count : RANDOM % ${#mishaps[@]}]}" "n$((RANDOM % 4 + 1))" $((RANDOM % 2))
     a_while
+    ((count % 40 < 39)) || echo "after $((count + 1)) mishaps, n4 holds $(holdings n4 | cut -d' ' -f4) KiB"
   done
   echo "$count mishaps"
 }
