@@ -179,7 +179,7 @@ void LinkDiagnosis::end_inquiry(Desk& desk, const LinkKey& link) {
 void LinkDiagnosis::advance(Desk& desk, Time now) {
   while (!desk.inquiries.empty()) {
     const auto link = desk.inquiries.front().link();
-    auto next = desk.inquiries.front().next(context_, ports_.health(link.port).standing(own_aspect(link)));
+    auto next = desk.inquiries.front().next(context_, ports_.health(link.port));
     desk.retesting = false;
     if (auto* step = std::get_if<Step>(&next)) return desk.errand.plan(std::move(*step), now);
 

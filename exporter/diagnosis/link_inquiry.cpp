@@ -31,10 +31,10 @@ LinkInquiry::LinkInquiry(LinkKey link, const ProbeResult& failure, int strikes)
       strikes_(std::min(strikes, kStrikesToConfirm)),
       another_label_passed_(failure.partly_reached) {}
 
-LinkInquiry::Next LinkInquiry::next(InquiryContext& context, Standing own_port) {
+LinkInquiry::Next LinkInquiry::next(InquiryContext& context, const PortHealth& own_port) {
   if (skips_ > kMostSkips) return GivenUp();
   if (asks_ >= kMostAsks) return Blame::unknown;
-  own_port_.update(own_port);
+  own_port_.update(own_port, peer_aspect_.mirrored());
   auto task = repeat_of(link_, flow_label_, context.seat.name);
   if (finding_) {
     if (finding_confirmed_) return *finding_;
@@ -45,6 +45,12 @@ LinkInquiry::Next LinkInquiry::next(InquiryContext& context, Standing own_port) 
     delay_ = std::min(kAskInterval, 2 * context.slot);
     return step(Trial::ask, std::move(task), context);
   }
+  // The tournament has already tried other labels and other peers. Behind slow uplinks, so many links fail
+  // that the budget would let hardly any of them do so again.
+  if (strikes_ >= kStrikesToConfirm && (own_port_.fails_afar || peer_port_.fails_afar) &&
+      !another_label_passed_ && !under_one_leaf(context)) {
+    return Blame::switch_;
+  }
   if (strikes_ < kStrikesToBlame) return step(Trial::repeat, std::move(task), context);
   if (another_label_passed_) return conclude(Blame::path, context);
   if (other_labels_failed_ < kOtherLabels) {
@@ -54,12 +60,18 @@ LinkInquiry::Next LinkInquiry::next(InquiryContext& context, Standing own_port) 
   return try_neighbours(context);
 }
 
+bool LinkInquiry::under_one_leaf(const InquiryContext& context) const {
+  const auto& seat = context.seat;
+  const auto peer = seat.cluster->members().find(link_.peer);
+  return peer && seat.index && seat.cluster->nearness(rail_).share_a_leaf(*seat.index, *peer);
+}
+
 LinkInquiry::Next LinkInquiry::try_neighbours(InquiryContext& context) {
   const auto& members = context.seat.cluster->members();
   const auto& nearness = context.seat.cluster->nearness(rail_);
   const auto peer = members.find(link_.peer);
   if (!peer || !context.seat.index) return Blame::unknown;
-  if (nearness.share_a_leaf(*context.seat.index, *peer)) return conclude(Blame::path, context);
+  if (under_one_leaf(context)) return conclude(Blame::path, context);
   if (neighbour_.failures >= kNeighbourFailures) return conclude(Blame::switch_, context);
 
   while (sides_done_ < 2) {
@@ -100,7 +112,7 @@ void LinkInquiry::wait(const ProbeResult* result, InquiryContext& context) {
 void LinkInquiry::record(const ProbeResult* result, InquiryContext& context) {
   if (trial_ == Trial::neighbour) return record_neighbour(result, context);
   const bool heard = result != nullptr && !result->ends[Role::responder].port.device.empty();
-  if (heard) peer_port_.update(result->ends[Role::responder].health.standing(peer_aspect_));
+  if (heard) peer_port_.update(result->ends[Role::responder].health, peer_aspect_);
   if (trial_ == Trial::ask) {
     if (!heard || result->has(Reason::paused)) return wait(result, context);
     ++asks_;

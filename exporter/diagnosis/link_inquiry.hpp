@@ -23,7 +23,7 @@ class LinkInquiry {
 
   LinkInquiry(LinkKey link, const ProbeResult& failure, int strikes);
 
-  Next next(InquiryContext& context, Standing own_port);
+  Next next(InquiryContext& context, const PortHealth& own_port);
   void record(const ProbeResult* result, InquiryContext& context);
 
   const LinkKey& link() const { return link_; }
@@ -35,9 +35,12 @@ class LinkInquiry {
   // Behind a bad switch a port is suspect again in every slot, so having been cleared once must do.
   struct Alibi {
     bool cleared = false;
+    bool fails_afar = false;
 
-    void update(Standing standing) {
+    void update(const PortHealth& health, Aspect aspect) {
+      const auto standing = health.standing(aspect);
       if (standing != Standing::suspect) cleared = standing == Standing::healthy;
+      fails_afar = health.fails_afar(aspect);
     }
   };
   struct Neighbour {
@@ -45,6 +48,7 @@ class LinkInquiry {
     int failures = 0;
   };
 
+  bool under_one_leaf(const InquiryContext& context) const;
   Next try_neighbours(InquiryContext& context);
   Next conclude(Blame blame, InquiryContext& context);
   Step step(Trial trial, Task task, InquiryContext& context);

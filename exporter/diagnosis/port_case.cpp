@@ -13,6 +13,8 @@ constexpr size_t kLossyFailures = 8;
 constexpr int kTimesMoreOftenIfLossy =
     2;  // among four nodes, a witness has a third as many from this port alone
 constexpr size_t kPassesToRecoverIfLossy = 32;
+// Of 16. That outlasts a burst of stalls, and a port that fails half of the time seldom gets there.
+constexpr size_t kFailuresAfar = 14;
 
 }  // namespace
 
@@ -42,6 +44,8 @@ bool TrackRecord::recovered() const {
   return (attempts_ << (attempts_.size() - kPassesToRecover)).none() &&
          (lossy_attempts_ << (attempts_.size() - kPassesToRecoverIfLossy)).none();
 }
+
+bool TrackRecord::fails_afar() const { return scheduled_.count() >= kFailuresAfar; }
 
 bool TrackRecord::intermittent(int sibling_failures) const {
   const auto relapses = (attempts_ & ~(attempts_ >> 1)).count();  // failures right after a pass

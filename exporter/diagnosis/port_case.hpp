@@ -11,6 +11,8 @@ class TrackRecord {
  public:
   // A failure is `lossy` if packets were resent meanwhile.
   void add(bool failed, const std::string& peer, bool lossy = false);
+  // Only with the tournament's own partners, which lie far apart.
+  void add_scheduled(bool failed) { (scheduled_ <<= 1)[0] = failed; }
   void inquiry_begins();
   // `witness_failures` is the witness's own count of failed first attempts.
   void retest_failed(Side side, int witness_failures, bool lossy = false);
@@ -20,10 +22,12 @@ class TrackRecord {
   // than they and its sibling rails do. If they fail too, what they share is at fault.
   bool intermittent(int sibling_failures) const;
   bool recovered() const;
+  bool fails_afar() const;
 
  private:
   std::bitset<64> attempts_;  // the newest in bit 0
   std::bitset<64> lossy_attempts_;
+  std::bitset<16> scheduled_;
   size_t last_failed_peer_ = 0;
   std::bitset<64> peer_changes_;
   EnumMap<Side, std::bitset<12>> failed_retests_;  // a bit for each inquiry

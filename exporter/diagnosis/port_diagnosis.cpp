@@ -146,6 +146,7 @@ void PortDiagnosis::keep_record(Subject& port, const ProbeResult& result, Role r
   auto& port_case = port.cases[aspect.index()];
   if (!aspect.timed() || (port_case.fault && port_case.fault->reason != Reason::intermittent)) return;
   port_case.record.add(result.failed(), result.ends[other(role)].node, result.lossy);
+  if (result.purpose == Purpose::scheduled) port_case.record.add_scheduled(result.failed());
 
   if (port_case.fault) {
     if (!port_case.record.recovered()) return;
@@ -312,6 +313,7 @@ PortHealth PortDiagnosis::health_of(const Subject& port) const {
         host_[i].fault || port.situation.down || (port.situation.degraded && Aspect(i).timed());
     health.standings[i] = known ? Standing::faulted : port.cases[i].standing;
     health.recent_failures[i] = port.cases[i].record.failures();
+    if (port.cases[i].record.fails_afar()) health.failing_afar |= 1U << i;
     health.may_lose_packets |= port.cases[i].fault && Aspect(i).memory() == Memory::host;
   }
   return health;

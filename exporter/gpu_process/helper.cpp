@@ -71,7 +71,7 @@ int run_gpu_helper() {
   for (std::string line; std::getline(std::cin, line);) {
     const auto answer = helper.handle(Json::parse(line));
     const auto json = answer ? Json{{"value", *answer}} : Json{{"problem", answer.error()}};
-    std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+    std::cout << dump(json) << '\n' << std::flush;
   }
   return 0;
 }

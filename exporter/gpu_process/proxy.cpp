@@ -28,7 +28,7 @@ class HelperProcess {
   Attempt<T> call(const Json& request, Time limit, const std::atomic<bool>& cancelled = false) {
     if (!child_) return problem(Reason::local_setup, "{}", child_.error());
     if (std::exchange(broken_, true)) return problem(Reason::peer_away, "cancelled");
-    const auto line = request.dump() + "\n";
+    const auto line = dump(request) + "\n";
     ::send(child_->socket(), line.data(), line.size(), MSG_NOSIGNAL);
 
     std::string text;

@@ -43,8 +43,6 @@ Json port_document(const Overview& overview, const LocalPort& local) {
 
 }  // namespace
 
-std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 Json fault_document(const Fault& fault, const Now& now) {
   Json json;
   json["scope"] = fault.of_link() ? "link" : fault.of_host() ? "host" : "port";

@@ -7,8 +7,6 @@
 
 namespace fabricprobe {
 
-std::string dump(const Json& json);
-
 Json fault_document(const Fault& fault, const Now& now);
 Json link_document(const std::string& node, const std::string& rail, const std::string& peer,
                    const LinkRow& row, const Now& now);

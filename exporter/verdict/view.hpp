@@ -45,9 +45,11 @@ constexpr auto names_of(Standing) { return names("healthy", "suspect", "failing"
 struct PortHealth {
   std::array<Standing, Aspect::kCount> standings{};
   std::array<uint8_t, Aspect::kCount> recent_failures{};  // of the last 64 first attempts
+  unsigned failing_afar = 0;  // a bit for each aspect that fails with nearly every partner in the tournament
   bool may_lose_packets = false;  // probes found it slow, and not for its PCIe link, its GPU or the host
 
   Standing standing(Aspect aspect) const { return standings[aspect.index()]; }
+  bool fails_afar(Aspect aspect) const { return (failing_afar >> aspect.index() & 1U) != 0; }
   // Whether a known fault of the port accounts for a failure in `aspect`. Heavy loss can break light probes
   // too, a port that cannot be reached has no speed, and a bad cable slows every memory.
   bool explains(Aspect aspect) const {

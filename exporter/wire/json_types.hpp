@@ -17,6 +17,11 @@ inline void require(bool holds, const char* what) {
   if (!holds) throw std::out_of_range(what);
 }
 
+// One line. A byte that is not UTF-8 is replaced.
+inline std::string dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 // Parses text that is not trusted: strings come out printable and short.
 Json parse_untrusted(std::string_view text);
 

@@ -47,7 +47,7 @@ inline void validate(const ProbeResult& result) {
           "result");
 }
 
-FABRICPROBE_JSON(PortHealth, standings, recent_failures, may_lose_packets)
+FABRICPROBE_JSON(PortHealth, standings, recent_failures, failing_afar, may_lose_packets)
 FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie)
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
@@ -123,7 +123,7 @@ Json parse_untrusted(std::string_view text) {
 std::string encode(const Message& message) {
   Json json{{"version", kProtocolVersion}, {"type", kMessageNames[message.index()]}};
   std::visit([&](const auto& body) { json["body"] = body; }, message);
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return dump(json);
 }
 
 Attempt<Message> decode(std::string_view text) {

@@ -11,6 +11,7 @@ using testing::IsEmpty;
 constexpr Rate kFullRate = Rate::gigabits(400);
 constexpr TransferKind kWrite{Operation::write};
 constexpr TransferKind kRead{Operation::read};
+constexpr Aspect kTransmit = Aspect::speed(Memory::host, Direction::transmit);
 
 // The diagnosis of node "a", which has the ports "x" and "y". Peers always call their own ports healthy.
 class DiagnosisTest : public testing::Test {
@@ -257,6 +258,26 @@ TEST_F(DiagnosisTest, AFaultBetweenOnePairIsBlamedOnThePath) {
   run_for(30s);
   EXPECT_THAT(faults(), IsEmpty());
   EXPECT_EQ(link_to("c").fault.value().blame, Blame::path);
+}
+
+TEST_F(DiagnosisTest, APortThatPassesNearbyAndFailsEveryPartnerBlamesTheSwitchWithFewRepeats) {
+  is_slow = [](auto& sender, auto& receiver, auto&) { return sender == "a" && receiver == "c"; };
+  // As responder, the port opens no inquiry into the link.
+  for (int slot = 0; slot < 16; ++slot) {
+    EXPECT_EQ(diagnosis.ports().health({"x"}).fails_afar(kTransmit), slot >= 14);
+    auto failure = scheduled("d", "a", kRead);
+    failure.problem = Problem{Reason::slow};
+    observe(failure);
+    observe(carry_out({.purpose = Purpose::retest,
+                       .initiator = "a",
+                       .responder = "b",
+                       .ports = {{"x"}},
+                       .transfer = kWrite}));
+  }
+  observe(scheduled("a", "c"));
+  run_for(5s);
+  EXPECT_THAT(faults(), IsEmpty());
+  EXPECT_THAT(diagnosis.links().fabric_faults(), ElementsAre(testing::Field(&Fault::blame, Blame::switch_)));
 }
 
 TEST_F(DiagnosisTest, APeersOwnFaultExplainsAFailure) {
