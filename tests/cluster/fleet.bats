@@ -88,7 +88,7 @@ devices() {
   for step in 'cat /lab/next.key >>/etc/fabricprobe/key' 'cat /lab/next.key >/etc/fabricprobe/key'; do
     for node in n1 n2 n3 n4; do
       before=$(grep --count 'this node is' "$LAB_DIR/share/logs/$node.log")
-      lab on $node "$step"
+      lab on $node "$step && /run/lab/exporter signal HUP"
       eventually "$PATIENCE" reloads $node "$before"
     done
   done

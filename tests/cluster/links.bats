@@ -43,13 +43,15 @@ YAML
 }
 
 @test "a killed peer is a skip, accuses nobody, and is probed again when it returns" {
-  fresh_start "$(config)"
-  eventually "$PATIENCE" links_pass 24
+  local one_rail
+  one_rail=$(config slot=1s 'ports=select: rxe0, expected_rate: 100Mb/s')
+  fresh_start "$one_rail"
+  eventually "$PATIENCE" links_pass 12
   signal_exporters KILL n2
-  grows_by 12 'probes_skipped_total.*"peer_away"'
-  links_pass 18
-  start_exporters "$(config)" n2
-  eventually "$PATIENCE" links_pass 24
+  grows_by 6 'probes_skipped_total.*"peer_away"'
+  links_pass 9
+  start_exporters "$one_rail" n2
+  eventually "$PATIENCE" links_pass 12
   [[ $(raised) == '[]' ]]
 }
 

@@ -15,6 +15,12 @@ teardown() { [[ ! -s check.pid ]] || kill "$(<check.pid)" 2>/dev/null || true; }
   [[ $output == 'fabricprobe: no host of --against can take part; 198.18.0.254: '*refused* ]]
 }
 
+@test "a host with fewer ports than expected fails" {
+  printf '%s\n' "sysfs_root: $FLEET/sys" 'ports: {expected_count: 9}' >config.yaml
+  run -1 in_fleet "$FABRICPROBE" check n1 --config config.yaml --launcher 'env HOST={host}' --env "LD_PRELOAD=$DOUBLE" --latency
+  [[ $output == *'port_missing (1 of 9 expected ports not active)'* ]]
+}
+
 @test "an RDMA address selects its port on the command line, but not in the configuration" {
   cp -a "$FLEET/sys" sys
   ln -sfn "$PWD/sys/devices/pci0000:10/0000:10:00.0/infiniband/mlx5_0" sys/class/infiniband/mlx5_0
