@@ -116,8 +116,7 @@ void Node::refresh_occupancy(Time now) {
 
   idle_ports_.clear();
   std::vector<PortSituation> situations;
-  for (size_t i = 0; i < view_.ports.size(); ++i) {
-    const auto& view = view_.ports[i];
+  for (const auto& view : view_.ports) {
     if (can_transfer(view)) idle_ports_.push_back(view.id);
     situations.push_back(situation_of(view));
   }
