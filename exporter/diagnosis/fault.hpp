@@ -31,6 +31,7 @@ struct Fault {
   // What a restart must know of the port, should its device be gone or its link down.
   std::string pci_address;
   bool never_active = false;
+  size_t ports_of_node = 0;  // 0 if not known
   Reason reason = Reason::slow;
   Direction direction = Direction::both;
   Blame blame = Blame::local;

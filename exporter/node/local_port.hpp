@@ -39,6 +39,8 @@ struct PortStatistics {
 struct LocalPort {
   PortReport report;
   bool present = true;
+  // Of a port that is known only from a stored fault: with this many others, it has been replaced.
+  size_t replaced_at = SIZE_MAX;
   PortSettings settings;
   std::string default_rail;
   std::string adopted_rail;  // from a peer that has all its NICs

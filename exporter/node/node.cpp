@@ -47,16 +47,17 @@ void Node::configure(NodeSettings settings, Time now) {
   ports_changed(now);
 }
 
-// No retest could ever clear such a fault.
+// Nothing would ever clear such a fault.
 void Node::forget_what_is_not_measured() {
-  if (kinds_.empty()) diagnosis_.forget(Memory::host);
-  if (kinds_.empty() || !settings_.ports.with_gpus) diagnosis_.forget(Memory::cuda);
+  for (const auto memory : values_of<Memory>()) {
+    if (std::ranges::find(kinds_, memory, &TransferKind::memory) == kinds_.end()) diagnosis_.forget(memory);
+  }
 }
 
 void Node::restore(std::span<const Fault> faults, Time now) {
-  ports_.restore(faults, now);
+  const auto applying = ports_.restore({faults.begin(), faults.end()}, now);
   ports_changed(now);
-  for (const auto& fault : faults) {
+  for (const auto& fault : applying) {
     if (!is_condition(fault.reason)) diagnosis_.restore(fault, now);
   }
   forget_what_is_not_measured();
@@ -280,6 +281,7 @@ void Node::collect_events(Time now, bool conditions_changed) {
   const auto add_port_details = [this](Fault& fault) {
     if (const auto* port = ports_.find(fault.port)) {
       fault.pci_address = port->report.port.pci_address;
+      fault.ports_of_node = ports_.all().size();
       fault.never_active = !port->conditions.seen_active();
       fault.evidence.counters_moved = port->conditions.counters_moved();
     }

@@ -10,6 +10,8 @@ bool same_hardware(const Port& a, const Port& b) {
   return a.pci_address.empty() ? !a.netdev.empty() && a.netdev == b.netdev : a.pci_address == b.pci_address;
 }
 
+size_t place_of(const Fault& fault) { return parse_number<size_t>(fault.rail).value_or(SIZE_MAX); }
+
 }  // namespace
 
 LocalPort* PortSet::find(const PortId& id) {
@@ -55,35 +57,51 @@ void PortSet::update(std::span<const PortReport> selected, std::span<const PortI
   reassess_all(now);
 }
 
-// A port that is left out now, or whose hardware is there under another name.
+// A port that is left out now, or whose hardware is there under another name or in another slot.
 void PortSet::drop_ports_not_missing() {
+  const size_t present = std::ranges::count_if(ports_, &LocalPort::present);
   for (auto port = ports_.begin(); port != ports_.end();) {
     const auto renamed = [&](const LocalPort& other) {
       return other.present && same_hardware(port->report.port, other.report.port);
     };
-    const bool accounted_for =
-        std::ranges::find(left_out_, port->id()) != left_out_.end() || std::ranges::any_of(ports_, renamed);
+    const bool accounted_for = std::ranges::find(left_out_, port->id()) != left_out_.end() ||
+                               std::ranges::any_of(ports_, renamed) || present >= port->replaced_at;
+    if (port->present) port->replaced_at = SIZE_MAX;
     port = !port->present && accounted_for ? ports_.erase(port) : port + 1;
   }
 }
 
-void PortSet::restore(std::span<const Fault> faults, Time now) {
+// In its old place, so that the others keep their rails.
+LocalPort& PortSet::add_missing(const Fault& fault) {
+  auto& port =
+      *ports_.emplace(ports_.begin() + static_cast<ptrdiff_t>(std::min(place_of(fault), ports_.size())));
+  port.report.port = {.id = fault.port, .pci_address = fault.pci_address};
+  port.settings = config_.settings_for(fault.port);
+  port.adopted_rail = fault.rail;
+  port.present = false;
+  if (fault.ports_of_node > 0) port.replaced_at = fault.ports_of_node;
+  return port;
+}
+
+std::vector<Fault> PortSet::restore(std::vector<Fault> faults, Time now) {
+  std::erase_if(faults, [this](const Fault& fault) {
+    if (fault.port.device.empty()) return false;
+    const auto* port = find(fault.port);
+    // The kernel numbers the NICs that it finds, so a name may have passed to the next one.
+    if (port != nullptr)
+      return !fault.pci_address.empty() && port->report.port.pci_address != fault.pci_address;
+    return !config_.select.matches(fault.port.device, fault.port.number) ||
+           (fault.ports_of_node == 0 && fault.reason != Reason::port_missing);
+  });
+  std::ranges::stable_sort(faults, {}, place_of);
   for (const auto& fault : faults) {
-    if (fault.port.device.empty() || !config_.select.matches(fault.port.device, fault.port.number)) continue;
+    if (fault.port.device.empty()) continue;
     auto* port = find(fault.port);
-    if (port == nullptr) {
-      // In its old place, so that the others keep their rails.
-      const auto place = std::min(parse_number<size_t>(fault.rail).value_or(SIZE_MAX), ports_.size());
-      port = &*ports_.emplace(ports_.begin() + static_cast<ptrdiff_t>(place));
-      port->report.port = {.id = fault.port, .pci_address = fault.pci_address};
-      port->settings = config_.settings_for(fault.port);
-      port->adopted_rail = fault.rail;
-      port->present = false;
-    }
-    port->conditions.restore(fault, now);
+    (port != nullptr ? *port : add_missing(fault)).conditions.restore(fault, now);
   }
   drop_ports_not_missing();
   reassess_all(now);
+  return faults;
 }
 
 void PortSet::reassess_all(Time now) {

@@ -13,7 +13,8 @@ class PortSet {
   // A known port that is in neither list is missing.
   void update(std::span<const PortReport> selected, std::span<const PortId> left_out, Time now);
   // A port that was at fault before a restart is known, whether or not its device is there now.
-  void restore(std::span<const Fault> faults, Time now);
+  // Gives back the faults that still apply.
+  std::vector<Fault> restore(std::vector<Fault> faults, Time now);
   void reassess(LocalPort& port, Time now) const { port.reassess(quorum_, connection_, now); }
 
   LocalPort* find(const PortId& id);
@@ -24,6 +25,7 @@ class PortSet {
 
  private:
   void drop_ports_not_missing();
+  LocalPort& add_missing(const Fault& fault);
   void reassess_all(Time now);
 
   PortsConfig config_;

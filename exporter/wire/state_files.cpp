@@ -11,7 +11,8 @@ namespace fabricprobe {
 
 FABRICPROBE_JSON(Pause, until, reason)
 FABRICPROBE_JSON(Evidence, measured, expected, peers, flow_labels, detail)
-FABRICPROBE_JSON(Fault, port, rail, pci_address, never_active, reason, direction, transfer, evidence)
+FABRICPROBE_JSON(Fault, port, rail, pci_address, never_active, ports_of_node, reason, direction, transfer,
+                 evidence)
 
 namespace {
 

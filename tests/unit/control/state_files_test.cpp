@@ -33,13 +33,17 @@ TEST_F(StateFiles, PauseIsReplacedWholeAndLeavesNoDraft) {
 
 TEST_F(StateFiles, FaultKeepsItsAgeAcrossAReboot) {
   const Fault fault{.port = {"mlx5_1", 2},
+                    .pci_address = "0000:11:00.0",
+                    .never_active = true,
+                    .ports_of_node = 8,
                     .reason = Reason::low_rate,
                     .since = now.steady - 10min,
                     .evidence = {.expected = Rate::gigabits(400)}};
   ASSERT_TRUE(write_faults(dir, {fault}, now));
   const Now rebooted{Time(1min), now.wall + 5min};
   const auto read = read_faults(dir, rebooted).value().at(0);
-  EXPECT_EQ(read.port, fault.port);
+  EXPECT_EQ(std::tie(read.port, read.pci_address, read.never_active, read.ports_of_node),
+            std::tie(fault.port, fault.pci_address, fault.never_active, fault.ports_of_node));
   EXPECT_EQ(read.reason, Reason::low_rate);
   EXPECT_EQ(read.evidence.expected, Rate::gigabits(400));
   EXPECT_EQ(rebooted.steady - read.since, 15min);

@@ -226,6 +226,33 @@ TEST_F(NodePorts, FaultyNicThatReturnsUnderAnotherNameIsNotMissing) {
   EXPECT_EQ(successor->view().ports.size(), 3);
 }
 
+TEST_F(NodePorts, FaultyNicThatWasMovedToAnotherSlotIsNotMissing) {
+  pull_cable(self.scan().ports[1]);
+  self.scan().ports.erase(self.ports.begin() + 1);
+  EXPECT_THAT(restarted().faults(), ElementsAre("mlx5_1:1 port_missing"));
+  successor->ports.push_back(healthy_port(7));
+  EXPECT_THAT(successor->scan().faults(), IsEmpty());
+  self.ports.push_back(healthy_port(7));
+  EXPECT_THAT(restarted().faults(), IsEmpty());
+}
+
+TEST_F(NodePorts, NicThatTookAFaultyOnesNameDoesNotTakeItsFault) {
+  const std::vector<Fault> stored{
+      {.port = {"mlx5_1"}, .pci_address = "0000:99:00.0", .reason = Reason::link_errors},
+      {.port = {"mlx5_1"}, .pci_address = "0000:99:00.0", .reason = Reason::unreachable}};
+  self.scan().node.restore(stored, self.now);
+  EXPECT_THAT(self.faults(), IsEmpty());
+}
+
+TEST_F(NodePorts, NicsThatAreGoneKeepTheirOrderWhateverThatOfTheirFaults) {
+  const std::vector<Fault> stored{{.port = {"mlx5_1"}, .rail = "1", .reason = Reason::port_missing},
+                                  {.port = {"mlx5_0"}, .rail = "0", .reason = Reason::port_missing}};
+  self.ports = {healthy_port(2)};
+  self.scan().node.restore(stored, self.now);
+  EXPECT_EQ(self.view().ports.at(2).id.device, "mlx5_2");
+  EXPECT_EQ(self.view().ports.at(2).rail, "2");
+}
+
 TEST_F(NodePorts, PortThatIsNoLongerCountedOnIsNoFault) {
   add_config("ports: {expected_count: 3}");
   pull_cable(self.ports[0]);
