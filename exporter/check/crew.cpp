@@ -24,7 +24,8 @@ bool is_port_address(const NodeView& node, const std::string& address) {
 // share a host name, but not their addresses.
 bool is_same_machine(const Hello& first, const std::string& host, const Hello& hello) {
   if (!standard_address(host)) return hello.addresses == first.addresses;
-  return lists_address(first, host) || is_port_address(first.node, host);
+  return lists_address(first, host) || is_port_address(first.node, host) ||
+         (!first.addresses.empty() && hello.addresses == first.addresses);
 }
 
 }  // namespace

@@ -113,7 +113,9 @@ uint32_t Ledger::detail_number(const std::string& detail) {
 void Ledger::note(size_t index, const ProbeResult& result) {
   auto& link = findings_.links[index];
   // One failure that could not be repeated is no verdict.
-  const bool had_a_verdict = link.passed() || (link.failed() && link.failed_attempts > 1);
+  auto& worst = worst_[index];
+  const bool had_a_verdict = link.passed() || (link.failed() && worst.failures_in_a_row > 1);
+  worst.failures_in_a_row = result.passed() ? 0 : worst.failures_in_a_row + result.failed();
   link.attempts += !result.skipped();
   link.failed_attempts += result.failed();
   if (result.skipped() && (had_a_verdict || settled_[index])) return;
@@ -126,7 +128,6 @@ void Ledger::note(size_t index, const ProbeResult& result) {
     return;
   }
   // A soak shows each link's worst readings, but not those of a failure that passed on a repeat.
-  auto& worst = worst_[index];
   if (result.passed()) worst = {std::min(worst.bandwidth, bandwidth), std::max(worst.latency, latency)};
   link.bandwidth = result.passed() ? worst.bandwidth : bandwidth;
   link.latency = std::max(worst.latency, latency);
@@ -197,7 +198,7 @@ bool Ledger::narrow(SweepStep& step) const {
 void Ledger::end_pass() {
   for (const auto index : std::exchange(failing_, {})) {
     auto& link = findings_.links[index];
-    if (link.failed() && link.failed_attempts == 1 && worth_repeating(link)) {
+    if (link.failed() && !settled_[index] && worst_[index].failures_in_a_row == 1 && worth_repeating(link)) {
       link.detail =
           detail_number(fmt::format("failed once ({}), and was not repeated", name_of(*link.reason)));
       link.reason = Reason::peer_away;

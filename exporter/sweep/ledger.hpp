@@ -58,6 +58,7 @@ class Ledger {
   struct Worst {
     float bandwidth = std::numeric_limits<float>::infinity();
     float latency = 0;
+    uint32_t failures_in_a_row = 0;
   };
 
   void observe(ProbeResult& result, size_t initiator, size_t responder, Time now);

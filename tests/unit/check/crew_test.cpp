@@ -48,7 +48,7 @@ class Gathering : public WithLoop {
 };
 
 TEST_F(Gathering, TheAddressesAndNamesOfOneHostBecomeOne) {
-  for (const auto* host : {"198.19.0.1", "198.18.0.1", "198.19.1.1", "ubuntu"}) list(host, 1);
+  for (const auto* host : {"198.19.0.1", "198.18.0.1", "198.19.1.1", "198.19.9.1", "ubuntu"}) list(host, 1);
   EXPECT_THAT(gather(), ElementsAre(0, 1, 2));
   EXPECT_EQ(findings_.hosts.size(), 1);
 }

@@ -86,6 +86,15 @@ TEST_F(WholeCard, AFailureIsUnmeasuredIfAHostDropsOutBeforeTheRepeat) {
   EXPECT_THAT(findings_.details[findings_.links[1].detail], testing::HasSubstr("failed once (slow)"));
 }
 
+TEST_F(WholeCard, AnEarlierBlipDoesNotConfirmAFailure) {
+  measure({1, 0.5});
+  measure({1, 1});
+  ledger_->end_pass();
+  measure({1, 0.5});
+  ledger_->conclude();
+  EXPECT_TRUE(findings_.links[1].unmeasured());
+}
+
 TEST_F(WholeCard, AnInterruptedCheckFailsOnlyWhatWasRepeated) {
   measure({1, 0.5});
   measure({0.5, 0.5});
