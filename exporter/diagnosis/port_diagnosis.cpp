@@ -193,6 +193,7 @@ PortInquiry::Surroundings PortDiagnosis::surroundings(const Subject& port, Aspec
     if (&sibling == &port || !sibling.situation.can_transfer || fit.explains(aspect)) continue;
     (fit.standing(aspect) == Standing::failing ? failing : around.siblings).push_back(sibling.situation.id);
   }
+  around.all_siblings = around.siblings.size() + failing.size();
   if (around.siblings.empty()) around.siblings = std::move(failing);
   return around;
 }

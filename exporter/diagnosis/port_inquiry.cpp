@@ -119,7 +119,9 @@ std::variant<Step, PortInquiry::Finding> PortInquiry::next_in_rounds(InquiryCont
     return Finding::port;
   }
   const auto siblings = of_gpu ? std::vector{fault_.port} : surroundings.siblings;
-  passes_per_round_ = std::min(static_cast<int>(siblings.size()), kSiblingsPerRound);
+  // In a strong burst, the one sibling that is not failing has only been lucky. It must pass for the others
+  // too.
+  passes_per_round_ = of_gpu ? 1 : std::min(static_cast<int>(surroundings.all_siblings), kSiblingsPerRound);
   if (siblings.empty() || passes_in_round_ >= passes_per_round_)
     return retest(Trial::last_retest, side, context);
   // On an unsteady host the rounds lie apart, to outlast a burst.

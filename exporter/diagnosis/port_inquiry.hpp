@@ -20,6 +20,7 @@ class PortInquiry {
   // What the rest of the host has to say.
   struct Surroundings {
     std::vector<PortId> siblings;  // the healthiest of those that can be probed
+    size_t all_siblings = 0;       // that can be probed, failing or not
     int recent_stalls = 0;         // signs that the host's readings are unreliable just now
   };
 

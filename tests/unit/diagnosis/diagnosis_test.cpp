@@ -295,6 +295,24 @@ TEST_F(DiagnosisTest, AHostThatIsSlowOnEveryRailAccusesNoPort) {
   EXPECT_THAT(faults(), ElementsAre("host slow transmit"));
 }
 
+TEST_F(DiagnosisTest, TheOnlySiblingThatIsNotFailingMustPassForThree) {
+  is_slow = [](auto& sender, auto&, auto& port) { return sender == "a" && port == "x"; };
+  InquiryContext context{{std::make_shared<Cluster>(Members({"a", "b", "c", "d", "e"})), 0, "a"}};
+  const auto passes_to_convict = [&](size_t all_siblings) {
+    PortInquiry inquiry(scheduled("a", "c"), Role::initiator, "0", 0);
+    for (int passes = 0;;) {
+      const auto next = inquiry.next(context, {.siblings = {{"y"}}, .all_siblings = all_siblings});
+      if (const auto* finding = std::get_if<PortInquiry::Finding>(&next))
+        return *finding == PortInquiry::Finding::port ? passes : -1;
+      const auto result = carry_out(std::get<Step>(next).task);
+      passes += result.ends[Role::initiator].port.device == "y";
+      inquiry.record(&result, context);
+    }
+  };
+  EXPECT_EQ(passes_to_convict(1), 2);
+  EXPECT_EQ(passes_to_convict(7), 6);
+}
+
 TEST_F(DiagnosisTest, PassesWithASlowerPeerDoNotHideASlowHost) {
   auto pass = scheduled("a", "b");
   pass.expected = pass.bandwidth = kFullRate * 0.4;
