@@ -11,10 +11,6 @@ constexpr Duration kJobMemory = 5min;
 // While a port is under inquiry, other transfers must leave room in its budget for this many.
 constexpr int kRetestsOfAnInquiry = 12;
 
-bool is_down(const LocalPort& port) {
-  return port.conditions.has(Reason::port_down) || port.conditions.has(Reason::port_missing);
-}
-
 bool same_fault(const Fault& a, const Fault& b) {
   return a.port == b.port && a.reason == b.reason && a.direction == b.direction;
 }
@@ -259,7 +255,7 @@ std::vector<Fault> Node::standing_faults() const {
   std::vector<Fault> faults;
   for (const auto& port : ports_.all()) {
     for (const auto& [reason, evidence] : port.conditions.faults()) {
-      if (is_down(port) && reason > Reason::flapping) continue;
+      if (situation_of(port.view).down && reason > Reason::flapping) continue;
       faults.push_back({.port = port.id(), .rail = port.view.rail, .reason = reason, .evidence = evidence});
     }
   }
