@@ -201,6 +201,14 @@ TEST_F(DiagnosisTest, APeerThatGoesAwayDuringAnInquiryLeavesNoFinding) {
   EXPECT_THAT(diagnosis.links().fabric_faults(), IsEmpty());
 }
 
+TEST_F(DiagnosisTest, QuestionsThatAPeerDoesNotAnswerEndInNoBlame) {
+  InquiryContext context{{std::make_shared<Cluster>(Members({"a", "b", "c"})), 0, "a"}};
+  LinkInquiry inquiry({{"x"}, "c", {"x"}, kWrite}, scheduled("a", "c"), kStrikesToConfirm);
+  const ProbeResult away{.problem = Problem{Reason::peer_away}};
+  while (std::holds_alternative<Step>(inquiry.next(context, {}))) inquiry.record(&away, context);
+  EXPECT_TRUE(std::holds_alternative<LinkInquiry::GivenUp>(inquiry.next(context, {})));
+}
+
 TEST_F(DiagnosisTest, OnlyAFaultThatCanLosePacketsExplainsALostMessage) {
   diagnosis.set_ports({{.id = {"x"}, .can_transfer = true}, {.id = {"y"}, .degraded = true}});
   convict_and_repair();
