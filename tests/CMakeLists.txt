@@ -40,7 +40,8 @@ if(CUDAToolkit_FOUND AND NOT FABRICPROBE_SANITIZE)
 endif()
 
 if(NOT FABRICPROBE_SANITIZE)
-  add_library(verbs_double MODULE double/verbs.cpp)
+  file(GLOB verbs_double_sources CONFIGURE_DEPENDS double/*.cpp)
+  add_library(verbs_double MODULE ${verbs_double_sources})
 endif()
 
 # Compiled in every build, so that it keeps up with the code. Only tests/fuzz/run links it.

@@ -1,251 +1,148 @@
-// Stands in for libibverbs, through LD_PRELOAD: eight InfiniBand ports that complete WRITEs and READs at
-// 400 Gb/s. It has no thread, so all the CPU time that a process spends is the exporter's, but for one copy
-// of each distinct message.
-//
-//   DOUBLE_SLOW  a device that sends at half its rate
-//   DOUBLE_LOG   a file that gets a line for each timed transfer: how often its send queue ran dry
+// Stands in for libibverbs, through LD_PRELOAD: see README.md. This file has the calls on devices, ports and
+// memory.
 
+#include <glob.h>
 #include <infiniband/verbs.h>
-#include <sys/eventfd.h>
 #include <sys/prctl.h>
-#include <sys/timerfd.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <atomic>
+#include <bit>
 #include <cerrno>
-#include <chrono>
-#include <cstdio>
-#include <cstdlib>
-#include <deque>
-#include <fstream>
+#include <map>
 #include <span>
-#include <string_view>
-#include <utility>
+
+#include "context.hpp"
 
 #undef ibv_query_port
+#undef ibv_reg_mr
+
+using verbs_double::Context;
+using verbs_double::Port;
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using namespace std::chrono_literals;
+constexpr int kGidTableLength = 8;
 
-constexpr size_t kPorts = 8;
-constexpr double kPayloadBytesPerSecond = 50e9 * 4096 / (4096 + 26);
-constexpr auto kRoundTrip = 3us;
-constexpr uint32_t kLargestLightMessage = 32 * 1024;
+// A context points to its device, so devices outlive their lists.
+ibv_device* device_named(const std::string& name) {
+  static std::mutex mutex;
+  static auto& devices = *new std::map<std::string, ibv_device>;
+  const std::scoped_lock lock(mutex);
+  const auto [entry, is_new] = devices.try_emplace(name);
+  auto& device = entry->second;
+  if (!is_new) return &device;
 
-std::string_view setting(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value == nullptr ? "" : value;
-}
-
-// The channel is a timer, set to when the next completion falls due.
-struct Channel : ibv_comp_channel {
-  ibv_cq* queue = nullptr;
-};
-
-struct CompletionQueue : ibv_cq {
-  struct Pending {
-    Clock::time_point due;
-    ibv_wc completion;
+  const auto classes = verbs_double::node_folder(verbs_double::own_node()) + "/sys/class/";
+  const auto uverbs = "uverbs" + std::to_string(Port(verbs_double::own_node(), name).position("device"));
+  const auto fill = [](std::span<char> field, const std::string& text) {
+    text.copy(field.data(), field.size() - 1);
   };
-  std::deque<Pending> pending;
-  bool wants_event = false;
-
-  void set_timer() {
-    if (!wants_event || pending.empty()) return;
-    wants_event = false;
-    const auto due = pending.front().due.time_since_epoch();
-    const itimerspec timer{.it_value = {due / 1s, (due % 1s).count()}};
-    ::timerfd_settime(channel->fd, TFD_TIMER_ABSTIME, &timer, nullptr);
-  }
-};
-
-struct QueuePair : ibv_qp {
-  double bytes_per_second = kPayloadBytesPerSecond;
-  Clock::time_point busy_until;
-  int bursts = 0;  // of large messages, each onto an empty queue
-  std::pair<uint64_t, uint32_t> last_copy;
-
-  // A remote key is the process id of the memory's owner.
-  bool copy(const ibv_send_wr& request) {
-    const auto& piece = *request.sg_list;
-    const auto& remote = request.wr.rdma;
-    if (std::exchange(last_copy, {remote.remote_addr, piece.length}) == last_copy) return true;
-    // NOLINTBEGIN(performance-no-int-to-ptr)
-    const iovec here{reinterpret_cast<void*>(piece.addr), piece.length};
-    const iovec there{reinterpret_cast<void*>(remote.remote_addr), piece.length};
-    // NOLINTEND(performance-no-int-to-ptr)
-    const auto move = request.opcode == IBV_WR_RDMA_WRITE ? ::process_vm_writev : ::process_vm_readv;
-    return move(static_cast<pid_t>(remote.rkey), &here, 1, &there, 1, 0) == piece.length;
-  }
-};
-
-int post_send(ibv_qp* handle, ibv_send_wr* requests, ibv_send_wr** /*refused*/) {
-  auto& pair = *static_cast<QueuePair*>(handle);
-  auto& queue = *static_cast<CompletionQueue*>(pair.send_cq);
-  if (pair.state != IBV_QPS_RTS || requests->opcode == IBV_WR_SEND) return EINVAL;
-  if (const auto now = Clock::now(); pair.busy_until < now) {
-    pair.busy_until = now;
-    pair.bursts += requests->sg_list->length > kLargestLightMessage;
-  }
-  for (const auto* request = requests; request != nullptr; request = request->next) {
-    const bool arrived = pair.copy(*request);
-    pair.busy_until += std::chrono::nanoseconds(
-        static_cast<int64_t>(1e9 * request->sg_list->length / pair.bytes_per_second + 1));
-    if (arrived && (request->send_flags & IBV_SEND_SIGNALED) == 0) continue;
-    queue.pending.push_back(
-        {pair.busy_until + kRoundTrip,
-         {.wr_id = request->wr_id, .status = arrived ? IBV_WC_SUCCESS : IBV_WC_RETRY_EXC_ERR}});
-  }
-  queue.set_timer();
-  return 0;
-}
-
-int post_receive(ibv_qp*, ibv_recv_wr*, ibv_recv_wr**) { return EOPNOTSUPP; }
-
-int poll_queue(ibv_cq* handle, int room, ibv_wc* completions) {
-  auto& pending = static_cast<CompletionQueue*>(handle)->pending;
-  int count = 0;
-  for (const auto now = Clock::now(); count < room && !pending.empty() && pending.front().due <= now;) {
-    completions[count++] = pending.front().completion;
-    pending.pop_front();
-  }
-  return count;
-}
-
-int request_event(ibv_cq* handle, int /*solicited_only*/) {
-  auto& queue = *static_cast<CompletionQueue*>(handle);
-  queue.wants_event = true;
-  queue.set_timer();
-  return 0;
-}
-
-// What ibv_modify_qp(3) requires of an RC queue pair, and what InfiniBand needs to find the peer.
-bool is_complete(const ibv_qp& pair, const ibv_qp_attr& attributes, int mask) {
-  const auto has = [&](ibv_qp_state from, int required) {
-    return pair.state == from && mask == (required | IBV_QP_STATE);
-  };
-  switch (attributes.qp_state) {
-    case IBV_QPS_INIT:
-      return has(IBV_QPS_RESET, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-    case IBV_QPS_RTR:
-      return has(IBV_QPS_INIT, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                                   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) &&
-             attributes.ah_attr.dlid != 0 && attributes.ah_attr.port_num == 1;
-    case IBV_QPS_RTS:
-      return has(IBV_QPS_RTR, IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                                  IBV_QP_TIMEOUT);
-    default:
-      return attributes.qp_state == IBV_QPS_ERR;
-  }
-}
-
-template <typename T>
-int release(T* object) {
-  delete object;
-  return 0;
+  device.node_type = IBV_NODE_CA;
+  fill(device.name, name);
+  fill(device.dev_name, uverbs);
+  fill(device.dev_path, classes + "infiniband_verbs/" + uverbs);
+  fill(device.ibdev_path, classes + "infiniband/" + name);
+  return &device;
 }
 
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 ibv_device** ibv_get_device_list(int* count) {
-  static std::array<ibv_device, kPorts> devices{};
-  static auto list = [] {
-    ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-    std::array<ibv_device*, kPorts + 1> made{};
-    for (size_t i = 0; i < kPorts; ++i) {
-      made[i] = &devices[i];
-      std::snprintf(devices[i].name, sizeof devices[i].name, "mlx5_%zu", i);
-    }
-    return made;
-  }();
-  *count = kPorts;
-  return list.data();
+  // Peers copy straight from and to this process's memory.
+  ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  const auto folder = verbs_double::node_folder(verbs_double::own_node()) + "/sys/class/infiniband/";
+  glob_t found{};
+  ::glob((folder + '*').c_str(), 0, nullptr, &found);  // NOLINT(concurrency-mt-unsafe)
+  auto** list = new ibv_device*[found.gl_pathc + 1]();
+  for (size_t i = 0; i < found.gl_pathc; ++i) list[i] = device_named(found.gl_pathv[i] + folder.size());
+  if (count != nullptr) *count = static_cast<int>(found.gl_pathc);
+  ::globfree(&found);
+  return list;
 }
-void ibv_free_device_list(ibv_device**) {}
+void ibv_free_device_list(ibv_device** list) { delete[] list; }
 const char* ibv_get_device_name(ibv_device* device) { return device->name; }
 
 ibv_context* ibv_open_device(ibv_device* device) {
-  return new ibv_context{.device = device,
-                         .ops = {.poll_cq = poll_queue,
-                                 .req_notify_cq = request_event,
-                                 .post_send = post_send,
-                                 .post_recv = post_receive},
-                         .async_fd = ::eventfd(0, EFD_CLOEXEC)};
+  auto context = std::make_unique<Context>(*device);
+  return context->refuses("ibv_open_device") ? nullptr : context.release();
 }
 int ibv_close_device(ibv_context* context) {
-  ::close(context->async_fd);
-  return release(context);
+  Context::of(context).hold("ibv_close_device");
+  delete &Context::of(context);
+  return 0;
 }
 int ibv_get_async_event(ibv_context*, ibv_async_event*) {
   errno = EAGAIN;
   return -1;
 }
 
-int ibv_query_device(ibv_context*, ibv_device_attr* limits) {
+int ibv_query_device(ibv_context* context, ibv_device_attr* limits) {
+  if (Context::of(context).refuses("ibv_query_device")) return EIO;
   *limits = {.max_qp_wr = 32768, .max_qp_rd_atom = 16, .max_qp_init_rd_atom = 16, .phys_port_cnt = 1};
   return 0;
 }
-int ibv_query_port(ibv_context*, uint8_t, _compat_ibv_port_attr* attributes) {
-  *reinterpret_cast<ibv_port_attr*>(attributes) = {.state = IBV_PORT_ACTIVE,
-                                                   .active_mtu = IBV_MTU_4096,
-                                                   .gid_tbl_len = 8,
-                                                   .lid = 1,
-                                                   .link_layer = IBV_LINK_LAYER_INFINIBAND};
+int ibv_query_port(ibv_context* context, uint8_t number, _compat_ibv_port_attr* attributes) {
+  if (Context::of(context).refuses("ibv_query_port")) return EIO;
+  if (number != 1) return EINVAL;
+  const auto& port = Context::of(context).port();
+  *reinterpret_cast<ibv_port_attr*>(attributes) = {
+      .state = port.state(),
+      .max_mtu = IBV_MTU_4096,
+      .active_mtu = static_cast<ibv_mtu>(std::bit_width(static_cast<unsigned>(port.mtu())) - 8),
+      .gid_tbl_len = kGidTableLength,
+      .lid = port.lid(),
+      .link_layer =
+          static_cast<uint8_t>(port.ethernet() ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND),
+      .flags = static_cast<uint8_t>(port.ethernet() ? IBV_QPF_GRH_REQUIRED : 0)};
   return 0;
 }
-ssize_t _ibv_query_gid_table(ibv_context*, ibv_gid_entry* entries, size_t, uint32_t, size_t) {
-  *entries = {.gid = {.raw = {0xfe, 0x80, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}}, .port_num = 1};
-  return 1;
+ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries, size_t room, uint32_t, size_t) {
+  if (Context::of(context).refuses("ibv_query_gid_table")) return -EIO;
+  const auto table = Context::of(context).port().gid_table();
+  if (table.size() > room) return -EINVAL;
+  std::ranges::copy(table, entries);
+  return std::ssize(table);
 }
-int ibv_get_pkey_index(ibv_context*, uint8_t, __be16 pkey) { return pkey == 0xffff ? 0 : -1; }
+int ibv_get_pkey_index(ibv_context* context, uint8_t, __be16 wanted) {
+  if (Context::of(context).refuses("ibv_get_pkey_index")) return -1;
+  for (int index = 0; const auto pkey = Context::of(context).port().pkey(index); ++index) {
+    if (*pkey == be16toh(wanted)) return index;
+  }
+  errno = ENOENT;
+  return -1;
+}
 
-ibv_pd* ibv_alloc_pd(ibv_context* context) { return new ibv_pd{context}; }
-int ibv_dealloc_pd(ibv_pd* domain) { return release(domain); }
-ibv_mr* ibv_reg_mr_iova2(ibv_pd*, void* address, size_t length, uint64_t, unsigned) {
+ibv_pd* ibv_alloc_pd(ibv_context* context) {
+  return Context::of(context).refuses("ibv_alloc_pd") ? nullptr : new ibv_pd{context};
+}
+int ibv_dealloc_pd(ibv_pd* domain) {
+  Context::of(domain->context).hold("ibv_dealloc_pd");
+  delete domain;
+  return 0;
+}
+
+ibv_mr* ibv_reg_mr_iova2(ibv_pd* domain, void* address, size_t length, uint64_t, unsigned) {
+  static std::atomic<uint32_t> last_key;
+  if (Context::of(domain->context).refuses("ibv_reg_mr")) return nullptr;
   // Pinning makes the pages resident.
-  std::ranges::fill(std::span(static_cast<char*>(address), length), 0);
-  return new ibv_mr{.addr = address, .length = length, .rkey = static_cast<uint32_t>(::getpid())};
+  auto* bytes = static_cast<volatile char*>(address);
+  for (size_t at = 0; at < length; at += 4096) bytes[at] = bytes[at];
+  const uint32_t key = ++last_key;
+  return new ibv_mr{
+      .context = domain->context, .pd = domain, .addr = address, .length = length, .lkey = key, .rkey = key};
 }
-int ibv_dereg_mr(ibv_mr* region) { return release(region); }
-
-ibv_comp_channel* ibv_create_comp_channel(ibv_context* context) {
-  return new Channel{{context, ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)}};
+ibv_mr* ibv_reg_mr(ibv_pd* domain, void* address, size_t length, int access) {
+  return ibv_reg_mr_iova2(domain, address, length, reinterpret_cast<uint64_t>(address), access);
 }
-int ibv_destroy_comp_channel(ibv_comp_channel* channel) {
-  ::close(channel->fd);
-  return release(static_cast<Channel*>(channel));
+ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, uint64_t, size_t, uint64_t, int, int) {
+  errno = EOPNOTSUPP;
+  return nullptr;
 }
-ibv_cq* ibv_create_cq(ibv_context* context, int, void*, ibv_comp_channel* channel, int) {
-  return static_cast<Channel*>(channel)->queue = new CompletionQueue{{context, channel}};
-}
-int ibv_destroy_cq(ibv_cq* queue) { return release(static_cast<CompletionQueue*>(queue)); }
-int ibv_get_cq_event(ibv_comp_channel* channel, ibv_cq** queue, void**) {
-  *queue = static_cast<Channel*>(channel)->queue;
-  uint64_t expirations = 0;
-  return ::read(channel->fd, &expirations, sizeof expirations) > 0 ? 0 : -1;
-}
-void ibv_ack_cq_events(ibv_cq*, unsigned) {}
-
-ibv_qp* ibv_create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
-  auto* pair = new QueuePair{{.context = domain->context, .send_cq = wanted->send_cq, .qp_num = 1}};
-  if (setting("DOUBLE_SLOW") == domain->context->device->name) pair->bytes_per_second /= 2;
-  return pair;
-}
-int ibv_modify_qp(ibv_qp* pair, ibv_qp_attr* attributes, int mask) {
-  if (!is_complete(*pair, *attributes, mask)) return EINVAL;
-  pair->state = attributes->qp_state;
+int ibv_dereg_mr(ibv_mr* region) {
+  Context::of(region->context).hold("ibv_dereg_mr");
+  delete region;
   return 0;
-}
-int ibv_destroy_qp(ibv_qp* handle) {
-  auto* pair = static_cast<QueuePair*>(handle);
-  // The warm-up and the timed part each begin on an empty queue.
-  if (const auto log = setting("DOUBLE_LOG"); pair->bursts >= 2 && !log.empty())
-    std::ofstream(std::string(log), std::ios::app) << pair->bursts - 2 << '\n';
-  return release(pair);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -36,7 +36,7 @@ echo "default settings, over 120 s: $(calculate "($(cpu_of_n1) - $before) / 120 
   "the send queue ran dry in $(grep --count --invert-match '^0' "$FLEET/dry") of $(wc --lines <"$FLEET/dry") transfers"
 
 (cd "$work" && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download prometheus-node-exporter && dpkg-deb --extract ./*.deb .)
-in_fleet sh -c 'echo $$ >"$0" && exec "$@"' "$work/pid" "$work/usr/bin/prometheus-node-exporter" --path.sysfs="$FLEET/sys" \
+in_fleet sh -c 'echo $$ >"$0" && exec "$@"' "$work/pid" "$work/usr/bin/prometheus-node-exporter" --path.sysfs="$FLEET/n1/sys" \
   --collector.disable-defaults --collector.infiniband --web.disable-exporter-metrics --web.listen-address=127.0.0.1:9100 2>/dev/null &
 eventually 30 in_fleet curl --silent --noproxy '*' http://127.0.0.1:9100/ >/dev/null
 read -r their_series theirs < <(scrape_cost "$(<"$work/pid")" http://127.0.0.1:9100/metrics)

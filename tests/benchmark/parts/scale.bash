@@ -14,7 +14,7 @@ row() {
   : >"$FLEET/memory"
 }
 measured() { command time --format=%M --output="$FLEET/memory" "$@"; }
-own() { measured "$FABRICPROBE" "$1" --config "$FLEET/config.yaml" "${@:2}"; }
+own() { on_node n1 time --format=%M --output="$FLEET/memory" "$FABRICPROBE" "$1" --config "$FLEET/config.yaml" "${@:2}"; }
 served() { ask_node n1 "$1" && resident n1 VmHWM >"$FLEET/memory"; }
 reloaded() {
   kill -HUP "$(<"$FLEET/n1.pid")"
@@ -23,7 +23,8 @@ reloaded() {
 }
 
 started() {
-  in_fleet timeout 10 "$FABRICPROBE" serve --config "$FLEET/config.yaml" --state-dir "$FLEET/other" 2>"$FLEET/other.log" >&2 &
+  in_fleet timeout 10 "$FABRICPROBE" serve --config "$FLEET/config.yaml" --sysfs-root "$FLEET/n1/sys" \
+    --state-dir "$FLEET/other" 2>"$FLEET/other.log" >&2 &
   until grep --quiet --no-messages 'port mlx5_7' "$FLEET/other.log"; do :; done
   pkill --full -- "--state-dir $FLEET/other"
   rm "$FLEET/other.log"
@@ -40,7 +41,7 @@ for nodes in 100 1000 10000; do
   row 'serve --check-config' own serve --check-config
   row 'schedule --format json' own schedule --format json
   row ports own ports
-  row status own status --state-dir "$FLEET/n1"
+  row status own status
   for path in / /metrics /api/v1/links /api/v1/targets; do row "$path" served "$path"; done
   for format in table json csv html; do
     row "check --quick as $format" measured build/tests/made_up_report "$format" quick "$nodes" 8
