@@ -45,8 +45,8 @@ ibv_wc_status Copier::deliver(QueuePairRecord& peer, std::deque<ibv_sge>& sends,
                               bool corrupts) {
   while (count > 0 && peer.receives_filled < peer.receives_posted) {
     const uint64_t first = peer.receives_filled % peer.ring_size;
-    std::vector<Receive> receives(
-        std::min<uint64_t>({count, peer.receives_posted - peer.receives_filled, peer.ring_size - first}));
+    const uint64_t waiting = peer.receives_posted - peer.receives_filled;
+    std::vector<Receive> receives(std::min({uint64_t{count}, waiting, peer.ring_size - first}));
     if (!move_bytes(kReceive, peer.process, receives.data(), peer.ring + first * sizeof(Receive),
                     receives.size() * sizeof(Receive))) {
       return IBV_WC_RETRY_EXC_ERR;

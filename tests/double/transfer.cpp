@@ -50,7 +50,6 @@ ibv_send_wr* Transfer::post(SendQueue& queue, ibv_send_wr* requests, uint32_t ro
   route_.refresh(clock_);
   if (idle()) {
     busy_since_ = clock_;
-    copier_.forget();
     bursts_ += piece_of(*requests).length > kLargestLightMessage;
   }
   for (; requests != nullptr && queue.outstanding < room; requests = requests->next) add(queue, *requests);
@@ -179,7 +178,9 @@ void Transfer::finish_batch(SendQueue& queue) {
     return;
   }
   const auto status = batch.status;
+  const bool signalled = batch.signalled;
   complete(queue, status);
+  if (signalled && idle()) copier_.forget();
   if (status != IBV_WC_SUCCESS) flush(queue);
   if (queue.batches.empty()) queue.bytes_left = 0;
 }
