@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "exporter/config/topology_file.hpp"
 #include "exporter/local/interfaces.hpp"
 #include "exporter/membership/hostlist.hpp"
 #include "probe/base/text.hpp"
@@ -39,10 +40,10 @@ Result<void> read_files(Setup& setup) {
   Result<void> done;
   if (!config.key_file.empty()) done = read_key_file(config.key_file).map(into(setup.keys));
   if (done && !config.topology_file.empty())
-    done = Topology::read(config.topology_file).map(into(setup.topology));
+    done = read_topology(config.topology_file).map(into(setup.topology));
   if (done) done = read_declared_gpus(config).map(into(setup.declared_gpus));
   for (const auto& [rail, file] : config.rail_topology_files) {
-    if (done) done = Topology::read(file).map(into(setup.rail_topologies[rail]));
+    if (done) done = read_topology(file).map(into(setup.rail_topologies[rail]));
   }
   return done;
 }

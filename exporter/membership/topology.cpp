@@ -1,12 +1,8 @@
 #include "exporter/membership/topology.hpp"
 
-#include <algorithm>
-#include <unordered_set>
-
 #include "exporter/membership/host_name.hpp"
-#include "exporter/membership/host_set.hpp"
-#include "exporter/membership/hostlist.hpp"
 #include "exporter/membership/lines.hpp"
+#include "exporter/membership/topology_builder.hpp"
 #include "probe/base/names.hpp"
 #include "probe/base/text.hpp"
 
@@ -51,13 +47,6 @@ Result<void> check_unused_fields(const TopologyFields& fields) {
       return error("LinkSpeed and BlockSizes take numbers, not '{}'", printable(value, 80));
     }
   }
-  const auto switches = fields[TopologyKey::switches].value_or("");
-  if (std::ranges::count(switches, '[') != std::ranges::count(switches, ']')) {
-    return error("the brackets of '{}' do not match", printable(switches, 80));
-  }
-  if (!switches.empty() && !fields[TopologyKey::nodes].value_or("").empty()) {
-    return error("a switch has either Nodes or Switches, not both");
-  }
   return {};
 }
 
@@ -73,9 +62,7 @@ std::string join_continued(std::string_view first, LineReader& lines) {
   return text;
 }
 
-}  // namespace
-
-class Topology::Parser {
+class TopologyConfParser {
  public:
   Result<void> add_line(std::string_view text) {
     const auto fields = parse_topology_fields(text);
@@ -88,62 +75,33 @@ class Topology::Parser {
     has_switches_ |= switch_name.has_value();
     has_blocks_ |= block_name.has_value();
     if (has_switches_ && has_blocks_) return error("the file mixes SwitchName and BlockName; keep one kind");
-    if (switch_name || block_name) return add_switch(switch_name ? *switch_name : *block_name, nodes);
+    if (switch_name || block_name) {
+      return builder_.add({.name = switch_name ? *switch_name : *block_name,
+                           .nodes = nodes,
+                           .children = (*fields)[TopologyKey::switches].value_or("")});
+    }
     if ((*fields)[TopologyKey::block_sizes] && nodes.empty()) return {};
     return error("the line has no SwitchName or BlockName; to continue a line, end it with a backslash");
   }
 
-  Topology finish() { return std::move(topology_); }
+  Topology finish() { return builder_.finish(); }
 
  private:
-  Result<void> add_switch(std::string_view written_name, std::string_view nodes) {
-    const auto name = lower(written_name);
-    if (name.empty() || name != printable(name) || name.find(' ') != std::string::npos) {
-      return error("'{}' is not a name for a switch or block: one word of up to 255 ASCII characters",
-                   printable(written_name, 80));
-    }
-    if (!switch_names_.insert(name).second) return error("'{}' is defined twice", name);
-    if (switch_names_.size() > kMaxNodes) return error("more than the limit of {} switches", kMaxNodes);
-    if (nodes.empty()) return {};
-
-    // The set leaves out nodes that it has seen, so a node under several leaves keeps the first.
-    const size_t known = nodes_.hosts().size();
-    if (auto added = nodes_.add(nodes); !added) return added;
-    const uint32_t leaf = leaf_count_++;
-    for (size_t i = known; i < nodes_.hosts().size(); ++i) add_node(nodes_.hosts()[i], leaf);
-    return {};
-  }
-
-  void add_node(const std::string& node, uint32_t leaf) {
-    topology_.leaves_.emplace(node, leaf);
-    const auto first_label = short_name(node);
-    if (first_label == node) return;
-    auto& by_short_name = topology_.leaves_by_short_name_.emplace(first_label, leaf).first->second;
-    if (by_short_name != leaf) by_short_name.reset();
-  }
-
-  Topology topology_;
-  HostSet nodes_;
-  std::unordered_set<std::string> switch_names_;
-  uint32_t leaf_count_ = 0;
+  TopologyBuilder builder_;
   bool has_switches_ = false;
   bool has_blocks_ = false;
 };
 
+}  // namespace
+
 Result<Topology> Topology::parse(std::string_view text, std::string_view source) {
-  Parser parser;
+  TopologyConfParser parser;
   LineReader lines(text);
   while (const auto line = lines.next_content()) {
     const auto added = parser.add_line(join_continued(line->text, lines));
     if (!added) return error("{}:{}: {}", source, line->number, added.error());
   }
   return parser.finish();
-}
-
-Result<Topology> Topology::read(const std::filesystem::path& path) {
-  const auto text = read_text_file(path, kMaxNodeFileBytes);
-  if (!text) return pass_on(text);
-  return parse(*text, path.string());
 }
 
 std::optional<uint32_t> Topology::leaf_of(std::string_view node) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,16 +15,15 @@ class Topology {
  public:
   // Slurm's topology.conf, tree or block. `source` names the text in errors.
   static Result<Topology> parse(std::string_view text, std::string_view source);
-  static Result<Topology> read(const std::filesystem::path& path);
 
-  // Leaves count from 0, in the order of the file. A node is found by its full or its short name.
+  // Leaves count from 0, in the order they were added. A node is found by its full or its short name.
   std::optional<uint32_t> leaf_of(std::string_view node) const;
   bool empty() const { return leaves_.empty(); }
 
   bool operator==(const Topology&) const = default;
 
  private:
-  class Parser;
+  friend class TopologyBuilder;
 
   std::unordered_map<std::string, uint32_t> leaves_;
   // For the nodes listed by full name. Nothing where two domains put one short name under different leaves.

@@ -3,6 +3,7 @@
 
 #include <fstream>
 
+#include "exporter/config/topology_file.hpp"
 #include "exporter/membership/hostlist.hpp"
 #include "exporter/report/exported_links.hpp"
 #include "exporter/report/metrics.hpp"
@@ -43,7 +44,7 @@ void rates(std::string_view text) {
 }
 
 void topology(std::string_view text) {
-  if (const auto parsed = Topology::parse(text, "topology.conf"))
+  if (const auto parsed = parse_topology(text, "topology"))
     insist(parsed->leaf_of("n1") == parsed->leaf_of("N1"));
 }
 
@@ -114,7 +115,14 @@ Target choose_target(std::string_view name) {
       {"topology",
        topology,
        {"SwitchName=a Nodes=n[1-4] LinkSpeed=1\nSwitchName=\"b\" \\\n Switches=a",
-        "BlockName=b1 Nodes=n1.cluster,n2\nBlockSizes=2,4"}},
+        "BlockName=b1 Nodes=n1.cluster,n2\nBlockSizes=2,4",
+        "- topology: a\n  cluster_default: true\n  tree:\n    switches:\n    - switch: top\n      children: "
+        "s\n"
+        "    - switch: s\n      nodes: &all n[1-4]\n- topology: b\n  ring: {rings: [{ring: unknown, nodes: "
+        "*all}]}",
+        "[{topology: a, flat: true}, {topology: b, block: {block_sizes: [2], blocks: [{block: b, nodes: "
+        "[n1]}]}},"
+        " {topology: c, torus3d: {toruses: [{name: t, regions: [{nodes: n2}]}]}}]"}},
       {"messages", messages, message_seeds()},
   };
   const auto target = std::ranges::find(targets, name, &Target::name);

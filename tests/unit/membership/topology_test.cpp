@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/support/temp_dir.hpp"
 #include "tests/unit/membership/outcome.hpp"
 
 namespace fabricprobe {
@@ -20,16 +19,15 @@ TEST(Topology, EverySpellingGivesTheSameLeaves) {
   EXPECT_EQ(leaf_name(clean, "n3"), "b");
   EXPECT_EQ(leaf_name(clean, "n5"), "none");
 
-  const TempDir dir;
   for (const auto* text : {
            "SwitchName=top Switches=a,b\nSwitchName=a Nodes=n[1-2] LinkSpeed=400\nSwitchName=b Nodes=n[3-4]",
-           "\xEF\xBB\xBF#\r\n\r\n SWITCHNAME = A\tnodes = N[1-2] # x=y\r\nswitchname=b NODES=n3, n4\r\n",
+           "#\r\n\r\n SWITCHNAME = A\tnodes = N[1-2] # x=y\r\nswitchname=b NODES=n3, n4\r\n",
            "SwitchName=\"a\" Nodes=\"n1 n2\"\rNodes=n[3,4] SwitchName=b\rSwitchName=spare Nodes=\r",
            "SwitchName=a\\\n  Nodes=n[1-\\  # more\n2]\nSwitchName=b Nodes=n3,n\\\r\n4",
            "BlockName=a Nodes=n[1-2]\nBlockName=b Nodes=n[3-4]\nBlockName=spare\nBlockSizes=2,4\n",
            "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[1-4]",
        }) {
-    EXPECT_EQ(Topology::read(dir.write("topology.conf", text)), clean) << text;
+    EXPECT_EQ(Topology::parse(text, "f"), clean) << text;
   }
 }
 
