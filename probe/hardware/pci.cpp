@@ -95,6 +95,15 @@ void describe_pci(SysfsFiles& files, const PciFunction& function, Port& port) {
   port.has_virtual_functions = parse_integer(files.text(folder / "sriov_numvfs")) > 0;
 }
 
+std::vector<PcieLink> read_capable_path(SysfsFiles& files, const std::filesystem::path& folder) {
+  std::vector<PcieLink> links;
+  for (auto hop = folder; is_pci_address(hop.filename().native()); hop = hop.parent_path().parent_path()) {
+    if (const auto link = read_capable_link(files, hop, read_pcie_link(files, hop, "current")))
+      links.push_back(*link);
+  }
+  return links;
+}
+
 std::string read_pci_ids(SysfsFiles& files, const PciFunction& function) {
   const auto vendor = parse_integer(files.text(function.folder / "vendor"));
   const auto device = parse_integer(files.text(function.folder / "device"));

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "probe/hardware/port.hpp"
 #include "probe/hardware/sysfs_files.hpp"
@@ -20,6 +21,9 @@ std::optional<PciFunction> find_pci_function(const std::filesystem::path& device
 
 // Fills in the PCI address, the PCIe links, the NUMA node and whether it is a virtual function.
 void describe_pci(SysfsFiles& files, const PciFunction& function, Port& port);
+
+// What the function's own link and the uplink of each PCIe switch above it can do, where that is known.
+std::vector<PcieLink> read_capable_path(SysfsFiles& files, const std::filesystem::path& folder);
 
 // "15b3:1021", or empty.
 std::string read_pci_ids(SysfsFiles& files, const PciFunction& function);
