@@ -13,23 +13,25 @@ Result<int> test_gpus(Format format) {
   std::vector<std::vector<std::string>> rows{{"GPU", "BUS", "SLOT", "COPY", "EXPECTED", "DMA-BUF", "RESULT"}};
   bool failed = false;
   bool skipped = false;
-  for (const auto& bus_id : *gpus) {
-    const auto examined = examine_gpu(bus_id);
+  for (const auto& [name, loss] : *gpus) {
+    const Attempt<GpuReport> examined = loss ? tl::unexpected(*loss) : examine_gpu(name);
     const auto report = examined.value_or(GpuReport());
     auto trouble = examined ? std::nullopt : std::optional(examined.error());
     if (report.slot_is_slow()) trouble = {Reason::gpu_slot, "reseat the GPU, and check its riser"};
-    if (trouble) (is_skip(trouble->reason) ? skipped : failed) = true;
+    // To a link's probe a lost GPU is a reason to skip, but here the GPU is what is being tested.
+    const bool untested = trouble && is_skip(trouble->reason) && !loss;
+    if (trouble) (untested ? skipped : failed) = true;
     const auto expected = report.slot ? std::optional(pcie_rate(*report.slot)) : std::nullopt;
 
     auto& json = documents.emplace_back();
-    json["gpu"] = bus_id;
+    json["gpu"] = name;
     json["copy_bytes_per_second"] = report.copy_rate;
     json["expected_bytes_per_second"] = expected;
     json["exports_dma_buf"] = examined ? Json(report.exports_dma_buf) : Json();
-    json["pass"] = trouble && is_skip(trouble->reason) ? Json() : Json(!trouble);
+    json["pass"] = untested ? Json() : Json(!trouble);
     json["reason"] = trouble ? Json(trouble->reason) : Json();
     json["detail"] = trouble ? Json(trouble->detail) : Json();
-    rows.push_back({fmt::format("GPU{}", rows.size() - 1), bus_id, cell(report.slot), cell(report.copy_rate),
+    rows.push_back({fmt::format("GPU{}", rows.size() - 1), name, cell(report.slot), cell(report.copy_rate),
                     cell(expected), report.exports_dma_buf ? "yes" : "",
                     trouble ? fmt::format("{}: {}", name_of(trouble->reason), trouble->detail) : "pass"});
   }

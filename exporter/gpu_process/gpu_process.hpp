@@ -20,7 +20,7 @@ struct OpenedEndpoint {
 Attempt<OpenedEndpoint> open_gpu_endpoint(const std::string& gpu, const PortId& port,
                                           const BufferOptions& buffer, const EndpointOptions& options);
 
-Attempt<std::vector<std::string>> list_gpus_safely();
+Attempt<std::vector<ListedGpu>> list_gpus_safely();
 Attempt<GpuReport> examine_gpu(const std::string& gpu);
 
 // The helper's side, on its standard input and output.

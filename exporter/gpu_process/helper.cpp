@@ -17,7 +17,7 @@ class GpuHelper {
   Attempt<Json> handle(const Json& request) {
     const auto nothing = [] { return Json(); };
     const std::string call = request.at("call");
-    if (call == "list") return Gpu::list().map([](const auto& bus_ids) { return Json(bus_ids); });
+    if (call == "list") return Gpu::list().map([](const auto& gpus) { return Json(gpus); });
     if (call == "examine")
       return take_gpu(request).and_then([this] { return gpu_->examine(); }).map([this] {
         return Json(gpu_->report());

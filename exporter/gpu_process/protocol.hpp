@@ -13,6 +13,7 @@ FABRICPROBE_JSON(EndpointOptions, role, spec, gid, ip)
 FABRICPROBE_JSON(BufferOptions, numa_node, relaxed_ordering)
 FABRICPROBE_JSON(PcieLink, gigatransfers, lanes)
 FABRICPROBE_JSON(GpuReport, bus_id, registration, exports_dma_buf, copy_rate, slot)
+FABRICPROBE_JSON(ListedGpu, name, loss)
 FABRICPROBE_JSON(Measurement, problem, bytes, elapsed, stalled, wire_time, complete)
 
 }  // namespace fabricprobe

@@ -104,8 +104,8 @@ Attempt<OpenedEndpoint> open_gpu_endpoint(const std::string& gpu, const PortId& 
   });
 }
 
-Attempt<std::vector<std::string>> list_gpus_safely() {
-  return HelperProcess().call<std::vector<std::string>>({{"call", "list"}}, Clock::now() + kGpuStartPatience);
+Attempt<std::vector<ListedGpu>> list_gpus_safely() {
+  return HelperProcess().call<std::vector<ListedGpu>>({{"call", "list"}}, Clock::now() + kGpuStartPatience);
 }
 
 Attempt<GpuReport> examine_gpu(const std::string& gpu) {

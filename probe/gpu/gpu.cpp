@@ -12,7 +12,7 @@
 
 namespace fabricprobe {
 
-Attempt<std::vector<std::string>> Gpu::list() { return list_gpus(); }
+Attempt<std::vector<ListedGpu>> Gpu::list() { return list_gpus(); }
 
 #ifndef FABRICPROBE_CUDA
 

@@ -1,11 +1,11 @@
 #include "probe/gpu/nvml.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <span>
 
 #include "probe/base/text.hpp"
+#include "probe/gpu/kernel_view.hpp"
 #include "probe/hardware/gpu_affinity.hpp"
 
 namespace fabricprobe {
@@ -30,9 +30,48 @@ struct NvmlMemory {
   uint64_t free = 0;
   uint64_t used = 0;
 };
+constexpr int kNvmlInvalidArgument = 2;
+constexpr int kNvmlNotSupported = 3;
+constexpr int kNvmlNoPermission = 4;
+constexpr int kNvmlNotFound = 6;
+constexpr int kNvmlInsufficientSize = 7;
 constexpr int kNvmlMissingFunction = 13;
+constexpr int kNvmlGpuIsLost = 15;
+constexpr int kNvmlResetRequired = 16;
+constexpr int kNvmlBlockedByCgroup = 17;
 // Less than any CUDA context takes.
 constexpr uint64_t kIdleGpuBytes = 96 * kMiB;
+
+// The GPU, or its driver, does not have what was asked for.
+bool is_lacking(int status) { return status == kNvmlNotSupported || status == kNvmlMissingFunction; }
+
+// No error shows that a GPU is in use, so none is gpu_busy.
+tl::unexpected<Problem> nvml_problem(int status, std::string_view gpu, std::string_view what) {
+  switch (status) {
+    case kNvmlGpuIsLost:
+      return problem(Reason::gpu_driver, "{} has fallen off the bus; see dmesg for its Xid", gpu);
+    case kNvmlResetRequired:
+      return problem(Reason::gpu_driver, "{} needs a reset; see dmesg for its Xid", gpu);
+    case kNvmlNoPermission:
+    case kNvmlBlockedByCgroup:
+      return problem(Reason::gpu_unsupported, "this user may not read the {} of {}", what, gpu);
+    case kNvmlNotSupported:
+    case kNvmlMissingFunction:
+      return problem(Reason::gpu_unsupported, "the driver does not tell the {} of {}", what, gpu);
+    default:
+      return problem(Reason::gpu_driver, "NVML cannot read the {} of {} (error {}); see dmesg", what, gpu,
+                     status);
+  }
+}
+
+struct NvmlGpu {
+  NvmlDevice device = nullptr;
+  std::string bus_id;
+
+  tl::unexpected<Problem> failure(int status, std::string_view what) const {
+    return nvml_problem(status, "GPU " + bus_id, what);
+  }
+};
 
 class Nvml {
  public:
@@ -61,18 +100,18 @@ class Nvml {
     return call(name, device, &value) == 0 ? std::optional(value) : std::nullopt;
   }
 
-  NvmlDevice find(const std::string& name) const {
+  Attempt<NvmlGpu> find(const std::string& name) const {
     NvmlDevice device = nullptr;
     const auto index = name.starts_with("GPU") ? parse_number<unsigned>(name.substr(3)) : std::nullopt;
-    const int status = index ? call("nvmlDeviceGetHandleByIndex_v2", *index, &device)
-                             : call("nvmlDeviceGetHandleByPciBusId_v2", name.c_str(), &device);
-    return status == 0 ? device : nullptr;
-  }
-
-  std::string bus_id(NvmlDevice device) const {
+    int status = index ? call("nvmlDeviceGetHandleByIndex_v2", *index, &device)
+                       : call("nvmlDeviceGetHandleByPciBusId_v2", name.c_str(), &device);
+    const auto label = index ? name : "GPU " + name;
+    if (status == kNvmlInvalidArgument || status == kNvmlNotFound)
+      return problem(Reason::gpu_unsupported, "the driver has no {}", label);
     NvmlPci pci{};
-    call("nvmlDeviceGetPciInfo_v3", device, &pci);
-    return parse_gpu(pci.bus_id.data()).value_or("");
+    if (status == 0) status = call("nvmlDeviceGetPciInfo_v3", device, &pci);
+    if (status != 0) return nvml_problem(status, label, "state");
+    return NvmlGpu{device, parse_gpu(pci.bus_id.data()).value_or(name)};
   }
 
  private:
@@ -81,28 +120,61 @@ class Nvml {
   void* library_;
 };
 
-// The two ends of a loopback, or of transfers that run together, are helpers of one exporter.
-bool is_sibling(const NvmlProcess& process) {
-  const auto status = read_text_file(fmt::format("/proc/{}/status", process.pid), 64 * kKiB);
-  return status && status->find(fmt::format("\nPPid:\t{}\n", ::getppid())) != std::string::npos;
-}
-
-std::optional<std::string_view> why_taken(const Nvml& nvml, NvmlDevice device) {
+Attempt<void> check_modes(const Nvml& nvml, const NvmlGpu& gpu) {
   unsigned mig = 0;
   unsigned pending = 0;
-  if (nvml.call("nvmlDeviceGetMigMode", device, &mig, &pending) == 0 && mig != 0) return "in MIG mode";
+  int status = nvml.call("nvmlDeviceGetMigMode", gpu.device, &mig, &pending);
+  if (status != 0 && !is_lacking(status)) return gpu.failure(status, "MIG mode");
+  if (status == 0 && mig != 0) return problem(Reason::gpu_busy, "GPU {} is in MIG mode", gpu.bus_id);
+
+  unsigned mode = 0;
+  status = nvml.call("nvmlDeviceGetComputeMode", gpu.device, &mode);
+  if (status != 0) return gpu.failure(status, "compute mode");
   // In an exclusive mode, even a brief context could lock out a job that is just starting.
-  if (nvml.number("nvmlDeviceGetComputeMode", device) != 0U) return "not in the default compute mode";
+  if (mode != 0) return problem(Reason::gpu_busy, "GPU {} is not in the default compute mode", gpu.bus_id);
+  return {};
+}
+
+// Inside a container, NVML lists no process of any other, so only their memory gives them away.
+Attempt<void> check_hidden_users(const Nvml& nvml, const NvmlGpu& gpu) {
+  NvmlMemory memory;
+  const int status = nvml.call("nvmlDeviceGetMemoryInfo_v2", gpu.device, &memory);
+  if (is_lacking(status)) return {};  // as on GB10, which has no memory of its own
+  if (status != 0) return gpu.failure(status, "memory use");
+
+  // On Grace the GPU's memory is a NUMA node, where the kernel keeps pages after their process has ended.
+  const auto node = nvml.number("nvmlDeviceGetNumaNodeId", gpu.device);
+  if (node && sees_every_process()) return {};
+  if (memory.used <= kIdleGpuBytes + (node ? cached_bytes_on(*node) : 0)) return {};
+  return problem(
+      Reason::gpu_busy, "GPU {} is in use by a process that cannot be seen from here{}", gpu.bus_id,
+      node ? ", or keeps the pages of one that ended; run in the host's PID namespace to tell which" : "");
+}
+
+Attempt<void> check_users(const Nvml& nvml, const NvmlGpu& gpu) {
   std::array<NvmlProcess, 64> processes{};
   auto count = static_cast<unsigned>(processes.size());
-  if (nvml.call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, processes.data()) != 0)
-    return "perhaps in use: its processes cannot be listed";
-  if (!std::ranges::all_of(std::span(processes).first(count), is_sibling)) return "in use";
-  // Inside a container, the list lacks the processes of all others.
+  const int status =
+      nvml.call("nvmlDeviceGetComputeRunningProcesses_v3", gpu.device, &count, processes.data());
+  const bool crowded = status == kNvmlInsufficientSize;
+  if (status != 0 && !crowded) return gpu.failure(status, "processes");
+  // The two ends of a loopback, or of transfers that run together, are helpers of one exporter.
+  if (crowded ||
+      !std::ranges::all_of(std::span(processes).first(count), is_sibling_process, &NvmlProcess::pid))
+    return problem(Reason::gpu_busy, "GPU {} is in use", gpu.bus_id);
+  return count == 0 ? check_hidden_users(nvml, gpu) : Attempt<void>();
+}
+
+ListedGpu list_gpu(const Nvml& nvml, unsigned index) {
+  const auto name = fmt::format("GPU{}", index);
+  const auto gpu = nvml.find(name);
+  if (!gpu)
+    return {name, gpu.error().reason == Reason::gpu_driver ? std::optional(gpu.error()) : std::nullopt};
+  // A handle and a bus id do not show that the GPU still answers.
   NvmlMemory memory;
-  nvml.call("nvmlDeviceGetMemoryInfo_v2", device, &memory);
-  if (count == 0 && memory.used > kIdleGpuBytes) return "in use by a process that cannot be seen from here";
-  return std::nullopt;
+  const int status = nvml.call("nvmlDeviceGetMemoryInfo_v2", gpu->device, &memory);
+  if (status != kNvmlGpuIsLost && status != kNvmlResetRequired) return {gpu->bus_id};
+  return {gpu->bus_id, gpu->failure(status, "memory use").value()};
 }
 
 std::optional<PcieLink> slot_of(const Nvml& nvml, NvmlDevice device) {
@@ -115,26 +187,29 @@ std::optional<PcieLink> slot_of(const Nvml& nvml, NvmlDevice device) {
 
 }  // namespace
 
-Attempt<std::vector<std::string>> list_gpus() {
-  return Nvml::load().map([](const Nvml& nvml) {
-    std::vector<std::string> bus_ids;
-    while (auto* device = nvml.find(fmt::format("GPU{}", bus_ids.size())))
-      bus_ids.push_back(nvml.bus_id(device));
-    return bus_ids;
-  });
+Attempt<std::vector<ListedGpu>> list_gpus() {
+  const auto nvml = Nvml::load();
+  if (!nvml) return pass_on(nvml);
+  unsigned count = 0;
+  if (const int status = nvml->call("nvmlDeviceGetCount_v2", &count); status != 0)
+    return problem(Reason::gpu_driver, "NVML cannot count the GPUs (error {}); see dmesg", status);
+  std::vector<ListedGpu> gpus;
+  gpus.reserve(count);
+  for (unsigned index = 0; index < count; ++index) gpus.push_back(list_gpu(*nvml, index));
+  return gpus;
 }
 
 Attempt<FreeGpu> find_free_gpu(const std::string& name) {
-  return Nvml::load().and_then([&](const Nvml& nvml) -> Attempt<FreeGpu> {
-    auto* device = nvml.find(name);
-    std::array<char, 96> uuid{};
-    if (device == nullptr ||
-        nvml.call("nvmlDeviceGetUUID", device, uuid.data(), static_cast<unsigned>(uuid.size())) != 0) {
-      return problem(Reason::gpu_unsupported, "the driver has no GPU {} that this user may open", name);
-    }
-    if (const auto why = why_taken(nvml, device))
-      return problem(Reason::gpu_busy, "GPU {} is {}", nvml.bus_id(device), *why);
-    return FreeGpu{nvml.bus_id(device), uuid.data(), slot_of(nvml, device)};
+  const auto nvml = Nvml::load();
+  if (!nvml) return pass_on(nvml);
+  const auto gpu = nvml->find(name);
+  if (!gpu) return pass_on(gpu);
+  std::array<char, 96> uuid{};
+  const int status =
+      nvml->call("nvmlDeviceGetUUID", gpu->device, uuid.data(), static_cast<unsigned>(uuid.size()));
+  if (status != 0) return gpu->failure(status, "UUID");
+  return check_modes(*nvml, *gpu).and_then([&] { return check_users(*nvml, *gpu); }).map([&] {
+    return FreeGpu{gpu->bus_id, uuid.data(), slot_of(*nvml, gpu->device)};
   });
 }
 

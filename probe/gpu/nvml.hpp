@@ -12,7 +12,7 @@ struct FreeGpu {
   std::optional<PcieLink> slot;
 };
 
-Attempt<std::vector<std::string>> list_gpus();
+Attempt<std::vector<ListedGpu>> list_gpus();
 Attempt<FreeGpu> find_free_gpu(const std::string& name);
 
 }  // namespace fabricprobe
