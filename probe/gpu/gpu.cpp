@@ -7,6 +7,8 @@
 #include "probe/base/random.hpp"
 #include "probe/base/text.hpp"
 #include "probe/gpu/cuda_driver.hpp"
+#include "probe/gpu/data_direct.hpp"
+#include "probe/gpu/kernel_view.hpp"
 #include "probe/verbs/device.hpp"
 #endif
 
@@ -31,6 +33,10 @@ constexpr size_t kGpuPage = 64 * kKiB;
 constexpr size_t kCopyBytes = 32 * kMiB;
 // An idle GPU keeps its PCIe link at a low speed until it has work.
 constexpr Duration kCopyTime = 40ms;
+
+// `pcie` is CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE, which headers before CUDA 12.8 lack. A driver or a
+// GPU that lacks it refuses the export.
+enum class DmaBufMapping : uint8_t { usual = 0, pcie = 1 };
 
 constexpr uint64_t whole_pages(uint64_t bytes) { return (bytes + kGpuPage - 1) / kGpuPage * kGpuPage; }
 
@@ -60,10 +66,10 @@ class DeviceMemory {
   CUdeviceptr address() const { return whole_pages(base_); }
   size_t size() const { return size_; }
 
-  Descriptor export_dma_buf() const {
+  Descriptor export_dma_buf(DmaBufMapping mapping = DmaBufMapping::usual) const {
     int descriptor = -1;
-    const auto status = cuda_.cuMemGetHandleForAddressRange_(&descriptor, address(), size_,
-                                                             CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+    const auto status = cuda_.cuMemGetHandleForAddressRange_(
+        &descriptor, address(), size_, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, static_cast<unsigned>(mapping));
     return Descriptor(status == CUDA_SUCCESS ? descriptor : -1);
   }
 
@@ -126,30 +132,9 @@ class CudaGpu final : public Gpu {
   Attempt<std::shared_ptr<Buffer>> make_buffer(Device& device, size_t half_bytes) override {
     const auto allocated = DeviceMemory::allocate(cuda_, Buffer::total_bytes(half_bytes));
     if (!allocated) return pass_on(allocated);
-    const auto& memory = **allocated;
-    const auto access = device.options().access();
-
-    ibv_mr* region = nullptr;
-    std::string dma_buf_trouble = "the GPU's driver exports none";
-    if (const auto dma_buf = dma_buf_supported_ != 0 ? memory.export_dma_buf() : Descriptor();
-        dma_buf.get() >= 0) {
-      region = ibv_reg_dmabuf_mr(&device.domain(), 0, memory.size(), memory.address(), dma_buf.get(),
-                                 static_cast<int>(access));
-      dma_buf_trouble = errno_text(errno);
-    }
-    const auto registration = region != nullptr ? Registration::dma_buf : Registration::peermem;
-    if (region == nullptr) {
-      auto* start = reinterpret_cast<void*>(memory.address());  // NOLINT(performance-no-int-to-ptr)
-      region = ibv_reg_mr_iova2(&device.domain(), start, memory.size(), memory.address(), access);
-    }
-    if (region == nullptr) {
-      return problem(Reason::gpu_unsupported,
-                     "{} cannot register GPU memory (dma-buf: {}; peermem: {}): use NVIDIA's open kernel "
-                     "modules on Linux 5.12 or later, or load nvidia-peermem",
-                     device.port().device, dma_buf_trouble, errno_text(errno));
-    }
-    report_.registration = registration;
-    return std::make_shared<GpuBuffer>(*allocated, half_bytes, region);
+    return register_memory(device, **allocated).map([&](ibv_mr* region) -> std::shared_ptr<Buffer> {
+      return std::make_shared<GpuBuffer>(*allocated, half_bytes, region);
+    });
   }
 
   Attempt<void> examine() override {
@@ -171,6 +156,50 @@ class CudaGpu final : public Gpu {
   const GpuReport& report() const override { return report_; }
 
  private:
+  // In NCCL's order of preference, so that the probe takes the path that jobs take.
+  Attempt<ibv_mr*> register_memory(Device& device, const DeviceMemory& memory) {
+    const auto access = device.options().access();
+    const auto registered = [this](ibv_mr* region, Registration how) {
+      if (region != nullptr) report_.registration = how;
+      return region != nullptr;
+    };
+
+    std::string dma_buf_trouble = "the GPU's driver exports none";
+    if (dma_buf_supported_ != 0) {
+      if (auto* region = register_data_direct(device, memory); registered(region, Registration::data_direct))
+        return region;
+      if (const auto dma_buf = memory.export_dma_buf(); dma_buf.get() >= 0) {
+        auto* region = ibv_reg_dmabuf_mr(&device.domain(), 0, memory.size(), memory.address(), dma_buf.get(),
+                                         static_cast<int>(access));
+        if (registered(region, Registration::dma_buf)) return region;
+        dma_buf_trouble = errno_text(errno);
+      }
+    }
+    auto* start = reinterpret_cast<void*>(memory.address());  // NOLINT(performance-no-int-to-ptr)
+    auto* region = ibv_reg_mr_iova2(&device.domain(), start, memory.size(), memory.address(), access);
+    if (registered(region, Registration::peermem)) return region;
+    return problem(Reason::gpu_unsupported,
+                   "{} cannot register GPU memory (dma-buf: {}; peermem: {}): use NVIDIA's open kernel "
+                   "modules on Linux 5.12 or later, or load nvidia-peermem",
+                   device.port().device, dma_buf_trouble, errno_text(errno));
+  }
+
+  static ibv_mr* register_data_direct(Device& device, const DeviceMemory& memory) {
+    const auto engine = DataDirect::of(device);
+    if (!engine) return nullptr;
+    const auto dma_buf = memory.export_dma_buf(DmaBufMapping::pcie);
+    return dma_buf.get() < 0 ? nullptr : engine->register_dma_buf(dma_buf, memory.address(), memory.size());
+  }
+
+  // NVML knows only the GPU's own link, but copies also cross the uplink of every PCIe switch above it. A
+  // link that they outran is the made-up one of a virtual switch.
+  void narrow_slot_to_path() {
+    for (const auto& link : pcie_path_of(report_.bus_id)) {
+      if (report_.slot && pcie_rate(link) < pcie_rate(*report_.slot) && report_.fits_through(link))
+        report_.slot = link;
+    }
+  }
+
   Attempt<void> time_copies(const DeviceMemory& memory) {
     void* pinned = nullptr;
     if (auto made = cuda_.check(cuda_.cuMemHostAlloc_(&pinned, kCopyBytes, 0), "cuMemHostAlloc"); !made)
@@ -188,6 +217,7 @@ class CudaGpu final : public Gpu {
       best[i % 2] = std::max(best[i % 2], Rate::of(kCopyBytes, Clock::now() - began));
     }
     report_.copy_rate = std::ranges::min(best);
+    narrow_slot_to_path();
     return {};
   }
 
