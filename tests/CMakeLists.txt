@@ -35,7 +35,8 @@ if(NOT FABRICPROBE_SANITIZE)
 endif()
 
 if(CUDAToolkit_FOUND AND NOT FABRICPROBE_SANITIZE)
-  add_library(fake_driver MODULE gpu/fake_driver.cpp)
+  add_library(fake_driver MODULE gpu/fake_driver.cpp gpu/fake_mlx5.cpp)
+  target_include_directories(fake_driver PRIVATE ${PROJECT_SOURCE_DIR})
   target_include_directories(fake_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 

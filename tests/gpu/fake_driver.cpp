@@ -1,34 +1,39 @@
-// Stands in for libcuda and libnvidia-ml, with one GPU whose memory is the host's.
-// The words in the file that FAKE_GPU names, or in /run/fake-gpu, make it misbehave.
+// Stands in for libcuda and libnvidia-ml, with GPUs whose memory is the host's.
 
 #include <cuda.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <iterator>
 #include <map>
-#include <set>
 #include <string>
+
+#include "tests/gpu/orders.hpp"
 
 namespace {
 
-constexpr const char* kBusId = "00000000:1B:00.0";
+using fake_gpu::orders;
+using fake_gpu::told;
+
+// A GPU's handle is its bus id.
+constexpr std::array kBusIds{"00000000:1B:00.0", "00000000:2B:00.0", "00000000:3B:00.0"};
 constexpr size_t kTimedCopy = 16 << 20;
 
-std::string orders() {
-  const char* named = std::getenv("FAKE_GPU");  // NOLINT(concurrency-mt-unsafe)
-  return named != nullptr ? named : "/run/fake-gpu";
+unsigned gpu_count() { return told("three") ? 3 : 1; }
+
+// gpu_count() if there is no such GPU.
+unsigned index_of(const char* bus_id) {
+  unsigned index = 0;
+  while (index < gpu_count() && ::strcasecmp(bus_id, kBusIds[index] + 4) != 0) ++index;
+  return index;
 }
 
-bool told(const char* word) {
-  static const auto words = [] {
-    std::ifstream file(orders());
-    return std::set<std::string>(std::istream_iterator<std::string>(file), {});
-  }();
-  return words.contains(word);
+// An order such as mode=15 makes that call return 15, for the middle GPU only.
+int status_of(const char* call, const void* device) {
+  return device == kBusIds[gpu_count() / 2] ? fake_gpu::number(call) : 0;
 }
 
 void* pointer(CUdeviceptr address) {
@@ -38,7 +43,8 @@ void* pointer(CUdeviceptr address) {
 // Large copies move nothing and take a set time, so that the slot's speed is the test's choice.
 CUresult copy(void* to, const void* from, size_t bytes) {
   if (bytes >= kTimedCopy) {
-    ::usleep(told("slow-slot") ? 400'000 : 1'000);
+    // "one-lane" is the pace of a healthy link of 2.5 GT/s x1.
+    ::usleep(told("slow-slot") ? 400'000 : told("one-lane") ? 140'000 : 1'000);
   } else if (!told("unpinnable")) {
     std::memcpy(to, from, bytes);
   }
@@ -78,7 +84,7 @@ CUresult copy_out(void* to, CUdeviceptr from, size_t bytes) {
 
 CUresult find_device(CUdevice* device, const char* bus_id) {
   *device = 0;
-  return std::string(bus_id) == "0000:1b:00.0" ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+  return index_of(bus_id) < gpu_count() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult attribute(int* value, CUdevice_attribute which, CUdevice) {
@@ -86,9 +92,10 @@ CUresult attribute(int* value, CUdevice_attribute which, CUdevice) {
   return CUDA_SUCCESS;
 }
 
-CUresult export_range(void* handle, CUdeviceptr address, size_t bytes, CUmemRangeHandleType, uint64_t) {
+CUresult export_range(void* handle, CUdeviceptr address, size_t bytes, CUmemRangeHandleType, uint64_t flags) {
   if ((address | bytes) % 4096 != 0) return CUDA_ERROR_INVALID_VALUE;
-  *static_cast<int*>(handle) = ::memfd_create("not a dma-buf", 0);
+  if (flags != 0 && (flags != 1 || told("old-cuda"))) return CUDA_ERROR_INVALID_VALUE;
+  *static_cast<int*>(handle) = ::memfd_create(flags == 1 ? fake_gpu::kPcieMapped : "not a dma-buf", 0);
   return CUDA_SUCCESS;
 }
 
@@ -115,35 +122,48 @@ CUresult cuGetProcAddress_v2(const char* name, void** function, int, cuuint64_t,
 }
 
 int nvmlInit_v2() { return 0; }
+int nvmlDeviceGetCount_v2(unsigned* count) { return answer(count, gpu_count()) + fake_gpu::number("count"); }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const void** device) {
-  *device = kBusId;
-  return index == 0 ? 0 : 2;
+  if (index >= gpu_count()) return 2;
+  *device = kBusIds[index];
+  return status_of("handle", *device);
 }
 int nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, const void** device) {
-  CUdevice unused = 0;
-  return nvmlDeviceGetHandleByIndex_v2(find_device(&unused, bus_id), device);
+  return nvmlDeviceGetHandleByIndex_v2(index_of(bus_id), device);
 }
-int nvmlDeviceGetPciInfo_v3(const void*, char* info) {
+int nvmlDeviceGetPciInfo_v3(const char* device, char* info) {
   constexpr size_t kBusIdOffset = 36;
-  std::memcpy(info + kBusIdOffset, kBusId, std::strlen(kBusId) + 1);
-  return 0;
+  std::memcpy(info + kBusIdOffset, device, std::strlen(device) + 1);
+  return status_of("pci", device);
 }
-int nvmlDeviceGetUUID(const void*, char* uuid, unsigned) {
+int nvmlDeviceGetUUID(const void* device, char* uuid, unsigned) {
   std::memcpy(uuid, "GPU-0", sizeof "GPU-0");
-  return 0;
+  return status_of("uuid", device);
 }
-int nvmlDeviceGetMigMode(const void*, unsigned* mode, unsigned*) { return answer(mode, told("mig")); }
-int nvmlDeviceGetComputeMode(const void*, unsigned* mode) { return answer(mode, told("exclusive") ? 3 : 0); }
-int nvmlDeviceGetComputeRunningProcesses_v3(const void*, unsigned* count, unsigned* first_pid) {
-  return answer(count, told("in-use")) + answer(first_pid, 1);
+int nvmlDeviceGetMigMode(const void* device, unsigned* mode, unsigned*) {
+  return answer(mode, told("mig")) + status_of("mig", device);
 }
-int nvmlDeviceGetMemoryInfo_v2(const void*, uint64_t* memory) {
+int nvmlDeviceGetComputeMode(const void* device, unsigned* mode) {
+  return answer(mode, told("exclusive") ? 3 : 0) + status_of("mode", device);
+}
+int nvmlDeviceGetComputeRunningProcesses_v3(const void* device, unsigned* count, unsigned* first_pid) {
+  return answer(count, told("in-use")) + answer(first_pid, 1) + status_of("processes", device);
+}
+int nvmlDeviceGetMemoryInfo_v2(const void* device, uint64_t* memory) {
   constexpr size_t kUsed = 4;
-  memory[kUsed] = told("hidden-user") ? 1U << 30 : 1U << 20;
-  return 0;
+  memory[kUsed] = (1U << 20) + (told("hidden-user") ? 1U << 30 : 0) + (told("kept-pages") ? 2U << 30 : 0);
+  return status_of("memory", device);
 }
-int nvmlDeviceGetMaxPcieLinkGeneration(const void*, unsigned* generation) { return answer(generation, 1); }
-int nvmlDeviceGetMaxPcieLinkWidth(const void*, unsigned* lanes) { return answer(lanes, 1); }
+int nvmlDeviceGetNumaNodeId(const void*, unsigned* node) {
+  constexpr int kNotSupported = 3;
+  return told("grace") ? answer(node, 2) : kNotSupported;
+}
+int nvmlDeviceGetMaxPcieLinkGeneration(const void*, unsigned* generation) {
+  return answer(generation, told("gen5-x16") ? 5 : 1);
+}
+int nvmlDeviceGetMaxPcieLinkWidth(const void*, unsigned* lanes) {
+  return answer(lanes, told("gen5-x16") ? 16 : 1);
+}
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
