@@ -4,7 +4,7 @@ find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE} CACHE STRING "")
 endif()
-project(fabricprobe VERSION 0.2.0 LANGUAGES C CXX
+project(fabricprobe VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Prometheus exporter that measures RDMA bandwidth between cluster nodes")
 
 option(FABRICPROBE_TESTS "Build the tests and the fleet simulator" OFF)

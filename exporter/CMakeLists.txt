@@ -8,7 +8,7 @@ fabricprobe_module(admission base)
 fabricprobe_module(diagnosis schedule)
 fabricprobe_module(node admission config diagnosis)
 
-fabricprobe_module(wire diagnosis)
+fabricprobe_module(wire node)
 fabricprobe_module(local node)
 fabricprobe_module(io hardware asio)
 fabricprobe_module(control io local wire)
@@ -21,7 +21,7 @@ fabricprobe_module(present report sweep)
 fabricprobe_module(web local restinio PkgConfig::crypt)
 fabricprobe_module(serve report session web)
 fabricprobe_module(commands control gpu_process report web)
-fabricprobe_module(check present session)
+fabricprobe_module(check commands present session)
 fabricprobe_module(cli check commands serve CLI11::CLI11)
 
 # These are mostly library templates that run once or wait on the network. -O2 doubles their build time.

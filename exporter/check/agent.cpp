@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "exporter/check/launch.hpp"
+#include "exporter/commands/running_exporter.hpp"
 #include "exporter/report/documents.hpp"
 #include "exporter/session/station.hpp"
 
@@ -17,7 +18,20 @@ constexpr Duration kAgentFirstWatch = 5s;
 
 void say(std::string_view line) { std::cout << kAgentMark << line << std::endl; }  // NOLINT(*-avoid-endl)
 
-Result<Setup> read_orders(const std::string& line) {
+// How often the host's exporter is asked to stay off the ports, and how long it may take to do so.
+constexpr Duration kYieldInterval = 1s;
+constexpr Duration kYieldPatience = 5s;
+
+struct AgentSetup {
+  Setup setup;
+  bool force = false;
+};
+
+std::filesystem::path own_state_dir() {
+  return salvage_state_dir(kUsualConfigFile).value_or(Config().state_dir);
+}
+
+Result<AgentSetup> read_orders(const std::string& line) {
   try {
     const auto orders = Json::parse(line);
     auto config = parse_config(orders.at("configuration").get<std::string>(), "the configuration");
@@ -26,6 +40,8 @@ Result<Setup> read_orders(const std::string& line) {
 
     Setup setup{.config = std::move(*config), .keys = *keys, .label = host_name()};
     setup.config.sysfs_root = orders.at("sysfs_root").get<std::string>();
+    const std::string state_dir = orders.at("state_dir");
+    setup.config.state_dir = state_dir.empty() ? own_state_dir() : std::filesystem::path(state_dir);
     setup.config.probe.first_watch = kAgentFirstWatch;
     if (!orders.at("connection").is_null()) orders.at("connection").get_to(setup.config.probe.connection);
     if (orders.at("with_gpus") == true) setup.config.probe.memory = {Memory::cuda};
@@ -34,7 +50,7 @@ Result<Setup> read_orders(const std::string& line) {
         std::make_shared<Cluster>(Members(orders.at("hosts").get<std::vector<std::string>>()));
     orders.at("name").get_to(setup.seat.name);
     setup.seat.index = setup.seat.cluster->members().find(setup.seat.name);
-    return setup;
+    return AgentSetup{std::move(setup), orders.at("force").get<bool>()};
   } catch (const std::exception&) {
     // The reason could quote the key.
     return error("this command is started by 'fabricprobe check'");
@@ -60,18 +76,54 @@ void arrange_to_delete_copy() {
 
 class Agent {
  public:
-  Agent(asio::io_context& loop, const Setup& setup)
-      : station_(loop, setup.config.sysfs_root), heard_(loop), scanned_(loop) {}
+  Agent(asio::io_context& loop, const AgentSetup& orders)
+      : station_(loop, orders.setup.config.sysfs_root),
+        state_dir_(orders.setup.config.state_dir),
+        force_(orders.force),
+        heard_(loop),
+        scanned_(loop) {}
 
   Result<void> start(const Setup& setup) {
     return station_.configure(setup, 0).map([this] {
-      detach(station_.loop, station_.hardware.watch([this] { scanned_.raise(); }));
+      detach(station_.loop, share_the_host());
       detach(station_.loop, watch_silence());
       std::thread([this] { read_requests(); }).detach();
     });
   }
 
  private:
+  // The host's exporter, if one runs, must keep off the ports. It also knows of jobs that have just ended.
+  // Says whether the ports are free of its traffic.
+  Async<bool> ask_exporter_to_yield() {
+    const auto pending = station_.workers.run([dir = state_dir_] {
+      const auto pause = read_pause(dir);
+      const bool paused = !pause ? ::access(dir.c_str(), X_OK) == 0
+                                 : *pause && (*pause)->until > std::chrono::system_clock::now();
+      return ask_for_handover(dir, "yield\n").value_or(Handover{.paused = paused, .yielded = true});
+    });
+    auto handover = co_await pending.get();
+    exporter_ = std::move(*handover);
+    station_.node.set_paused(exporter_.paused && !force_);
+    for (const auto& [id, ago] : exporter_.jobs) jobs_[id] = Clock::now() - ago;
+    co_return exporter_.yielded;
+  }
+
+  Async<> share_the_host() {
+    for (const auto limit = Clock::now() + kYieldPatience; Clock::now() < limit; co_await sleep_for(100ms)) {
+      if (co_await ask_exporter_to_yield()) break;
+    }
+    station_.watch([this] {
+      for (const auto& [id, at] : jobs_) {
+        if (auto* port = station_.node.port(id)) port->traffic->note_job(at);
+      }
+      scanned_.raise();
+    });
+    while (true) {
+      co_await sleep_for(kYieldInterval);
+      co_await ask_exporter_to_yield();
+    }
+  }
+
   void read_requests() {
     for (std::string line; std::getline(std::cin, line);) {
       asio::post(station_.loop, [this, line] {
@@ -89,7 +141,13 @@ class Agent {
       std::quick_exit(2);
     }
     if (!station_.hardware.last_scan()) co_await scanned_.wait(Time::max());
+    const bool wants_findings = std::get<Measure>(*request).tasks.empty();
     auto measured = co_await station_.measure(std::get<Measure>(std::move(*request)));
+    if (wants_findings) {
+      auto findings = undated(exporter_.findings, Now());
+      add_new_findings(findings, undated(measured.findings, Now()));
+      measured.findings = dated(findings, Now());
+    }
     say(encode(std::move(measured)));
   }
 
@@ -101,6 +159,10 @@ class Agent {
   }
 
   Station station_;
+  const std::filesystem::path state_dir_;
+  const bool force_;
+  Handover exporter_;
+  std::map<PortId, Time> jobs_;
   Signal heard_;
   Signal scanned_;
 };
@@ -117,6 +179,8 @@ std::string AgentOrders::to_line() const {
                {"hosts", hosts},
                {"configuration", configuration},
                {"sysfs_root", sysfs_root.string()},
+               {"state_dir", state_dir.string()},
+               {"force", force},
                {"connection", connection}}) +
          "\n";
 }
@@ -130,8 +194,8 @@ Result<void> run_agent(bool temporary) {
 
   asio::io_context loop(1);
   std::optional<Agent> agent;
-  const auto started =
-      read_orders(line).and_then([&](const Setup& setup) { return agent.emplace(loop, setup).start(setup); });
+  const auto started = read_orders(line).and_then(
+      [&](const AgentSetup& orders) { return agent.emplace(loop, orders).start(orders.setup); });
   if (started) loop.run();
   return started;
 }

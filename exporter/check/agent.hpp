@@ -24,6 +24,8 @@ struct AgentOrders {
   std::vector<std::string> hosts;
   std::string configuration;  // the text of the file
   std::filesystem::path sysfs_root;
+  std::filesystem::path state_dir;  // of the host's exporter; empty to go by the host's own configuration
+  bool force = false;
   std::optional<Connection> connection;
   bool with_gpus = false;
   GpuPairing declared_gpus;

@@ -65,6 +65,10 @@ class Check {
              .hosts = hosts.names(),
              .configuration = *text,
              .sysfs_root = std::filesystem::absolute(setup_.config.sysfs_root),
+             .state_dir = setup_.config.state_dir == Config().state_dir
+                              ? ""
+                              : std::filesystem::absolute(setup_.config.state_dir),
+             .force = options_.tuning.force,
              .connection = options_.tuning.connection,
              .with_gpus = std::ranges::any_of(
                  options_.shape.kinds, [](const auto& kind) { return kind && kind->memory == Memory::cuda; }),
@@ -82,6 +86,18 @@ class Check {
     if (lost == findings_.hosts.end()) return error("--against names only hosts that are to be checked");
     return error("no host of --against can take part; {}: {}", lost->name,
                  printable(lost->unreachable, kKiB));
+  }
+
+  static Result<void> require_ports(std::span<const Participant> participants) {
+    const auto with_ports =
+        std::ranges::find_if(participants, [](const Participant& p) { return !p.view.ports.empty(); });
+    if (with_ports == participants.end() ||
+        std::ranges::any_of(participants, [](const Participant& p) { return !p.ports.empty(); }))
+      return {};
+    std::vector<std::string> names;
+    for (const auto& port : with_ports->view.ports) names.push_back(to_string(port.id));
+    return error("--devices matches no port of any host; {} has {}", with_ports->view.label,
+                 fmt::join(names, ", "));
   }
 
   // The configuration's peers stand for whole hosts, whichever of their addresses it lists.
@@ -102,9 +118,9 @@ class Check {
     for (const auto& participant : participants) names.push_back(participant.view.name);
     auto shape = options_.shape;
     shape.loopback |= findings_.hosts.size() == 1;
-    plan_ = require_known_good(participants, known_good).and_then([&] {
-      return SweepPlan::make(std::move(participants), std::move(shape));
-    });
+    plan_ = require_known_good(participants, known_good)
+                .and_then([&] { return require_ports(participants); })
+                .and_then([&] { return SweepPlan::make(std::move(participants), std::move(shape)); });
     if (plan_) {
       ledger_.emplace(findings_, plan_->participants(),
                       std::make_shared<Cluster>(Members(names), setup_.topology, setup_.rail_topologies),
@@ -114,6 +130,9 @@ class Check {
       Sweeper sweeper(loop_, crew_, *ledger_, options_,
                       options_.tuning.pass_ratio.value_or(setup_.config.probe.pass_ratio), show_progress);
       co_await sweeper.run(*plan_);
+      co_await crew_.ask_for_findings();
+      for (size_t i = 0; i < plan_->participants().size(); ++i)
+        ledger_->take_findings(i, crew_.findings_of(i));
     }
     loop_.stop();
   }

@@ -40,29 +40,35 @@ Async<std::vector<Participant>> Crew::gather(std::vector<Candidate> candidates, 
     }
     auto answer = co_await greetings[i].get();
     if (*answer) {
-      enlist(candidates_[i], std::move((*answer)->node), devices, participants);
+      enlist(candidates_[i], std::move(**answer), devices, participants);
     } else {
       findings_.hosts.push_back({.name = candidates_[i].host, .unreachable = answer->error()});
     }
   }
   for (auto& participant : participants) {
     if (!participant.ports.empty()) continue;
-    findings_.hosts[participant.host].unreachable =
-        participant.view.ports.empty() ? "it has no RDMA ports" : "none of its ports is chosen";
+    auto& host = findings_.hosts[participant.host];
+    host.none_chosen = !participant.view.ports.empty();
+    if (!host.none_chosen) host.unreachable = "it has no RDMA ports";
   }
   co_return participants;
 }
 
-void Crew::enlist(const Candidate& candidate, Hello hello, const Selector& devices,
+void Crew::enlist(const Candidate& candidate, Measured greeting, const Selector& devices,
                   std::vector<Participant>& participants) {
+  auto& hello = greeting.node;
   const auto [entry, is_new] = by_label_.try_emplace(hello.node.label, participants.size());
   if (is_new) {
     const auto host = static_cast<uint32_t>(findings_.hosts.size());
     auto& listed = findings_.hosts.emplace_back(Findings::Host{.name = hello.node.label});
     for (const auto& port : hello.node.ports) listed.ports.push_back({port.id, port.rail, port.numa_node});
-    participants.push_back(
-        {.host = host, .view = hello.node, .known_good = candidate.known_good, .by_address = true});
-    hands_.push_back({host, &candidate, std::move(hello)});
+    const auto findings = undated(greeting.findings, Now());
+    participants.push_back({.host = host,
+                            .view = hello.node,
+                            .findings = findings,
+                            .known_good = candidate.known_good,
+                            .by_address = true});
+    hands_.push_back({host, &candidate, std::move(hello), findings});
   } else {
     candidate.remote->dismiss();
     if (const auto& first = hands_[entry->second]; !is_same_machine(first.hello, candidate.host, hello)) {
@@ -106,6 +112,7 @@ Async<std::vector<std::vector<ProbeResult>>> Crew::measure(size_t participant, s
     if (answer && answer->results.size() == asked.size()) {
       for (size_t i = 0; i < asked.size(); ++i) results[asked[i]] = std::move(answer->results[i]);
       hand.hello = std::move(answer->node);
+      if (asked.empty()) hand.findings = undated(answer->findings, Now());
     } else {
       findings_.hosts[hand.host].unreachable =
           "it dropped out: " + (answer ? "a wrong answer" : answer.error());
@@ -113,6 +120,13 @@ Async<std::vector<std::vector<ProbeResult>>> Crew::measure(size_t participant, s
   }
   done.set(true);
   co_return results;
+}
+
+Async<> Crew::ask_for_findings() {
+  std::vector<Future<std::vector<std::vector<ProbeResult>>>> answers;
+  answers.reserve(hands_.size());
+  for (size_t i = 0; i < hands_.size(); ++i) answers.push_back(start(loop_, measure(i, {}, kPingPatience)));
+  for (const auto& answer : answers) co_await answer.get();
 }
 
 Async<> Crew::await_first_watch() {

@@ -24,6 +24,8 @@ class Crew {
   // Until the hosts have watched their ports for long enough to know whether jobs use them.
   Async<> await_first_watch();
   Async<> compare_clocks();
+  Async<> ask_for_findings();
+  const std::vector<Fault>& findings_of(size_t participant) const { return hands_[participant].findings; }
 
   struct Order {
     size_t responder = 0;
@@ -42,12 +44,13 @@ class Crew {
     uint32_t host = 0;
     const Candidate* candidate = nullptr;
     Hello hello;
+    std::vector<Fault> findings;
     Duration clock_offset{};
     std::optional<Future<bool>> last_turn;  // set when the latest request is done
   };
 
   Async<> compare_clock(size_t participant);
-  void enlist(const Candidate& candidate, Hello hello, const Selector& devices,
+  void enlist(const Candidate& candidate, Measured greeting, const Selector& devices,
               std::vector<Participant>& participants);
   bool present(size_t participant) const {
     return findings_.hosts[hands_[participant].host].unreachable.empty();

@@ -64,7 +64,7 @@ Async<> Sweeper::run_pass(const SweepPlan& plan, std::optional<Time> soak_ends) 
       if (ledger_.narrow(steps[i])) doubtful.push_back(std::move(steps[i]));
     }
   }
-  for (int repeat = 0; repeat <= kRepeats && !doubtful.empty(); ++repeat) {
+  for (int repeat = 0; repeat <= kRepeats && (repeat == 0 || !doubtful.empty()); ++repeat) {
     progress_("retesting", repeat / (kRepeats + 1.0));
     co_await investigate();
     if (repeat == kRepeats) break;

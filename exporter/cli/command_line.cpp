@@ -74,6 +74,7 @@ class CommandLine {
     flags_.add_hosts(check, "hosts");
     flags_.add_identity(check);
     flags_.add_gpu_affinity(check);
+    flags_.add_state_dir(check);
     check_flags_.add_to(check);
 
     auto& agent = add("agent", "", [this] { return run_agent(temporary_).map([] { return 0; }); });
@@ -99,6 +100,7 @@ class CommandLine {
       return hwloc_xml_.empty() ? show_ports(flags_.source(), format()) : show_pairing(hwloc_xml_, format());
     });
     flags_.add_sysfs_root(ports);
+    flags_.add_state_dir(ports);
     flags_.add_gpu_affinity(ports);
     ports
         .add_option("--hwloc-xml", hwloc_xml_, "Show only how NICs pair with GPUs, in this output of lstopo")
@@ -114,6 +116,7 @@ class CommandLine {
     flags_.add_hosts(doctor, "--peers");
     flags_.add_identity(doctor);
     flags_.add_sysfs_root(doctor);
+    flags_.add_state_dir(doctor);
 
     auto& pause = add("pause", "Stop probing to and from this node", [this] {
       return parse_duration(pause_length_).and_then([this](Duration length) {

@@ -6,16 +6,11 @@
 #include "exporter/membership/hostlist.hpp"
 
 namespace fabricprobe {
-namespace {
-
-constexpr const char* kUsualFile = "/etc/fabricprobe/config.yaml";
-
-}  // namespace
 
 void ConfigFlags::add_file(CLI::App& command) {
   command
       .add_option("--config", file_,
-                  fmt::format("Configuration file (default: {}, if it exists)", kUsualFile))
+                  fmt::format("Configuration file (default: {}, if it exists)", kUsualConfigFile))
       ->type_name("FILE");
 }
 
@@ -58,7 +53,7 @@ void ConfigFlags::add_serving(CLI::App& command) {
 
 ConfigSource ConfigFlags::source() const {
   std::error_code ignored;
-  return {file_.empty() && std::filesystem::exists(kUsualFile, ignored) ? kUsualFile : file_,
+  return {file_.empty() && std::filesystem::exists(kUsualConfigFile, ignored) ? kUsualConfigFile : file_,
           [flags = *this](Config& config) { return flags.apply(config); },
           !hosts_.empty() || !peers_file_.empty()};
 }

@@ -1,10 +1,17 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <deque>
+
 #include "exporter/commands/commands.hpp"
+#include "exporter/commands/running_exporter.hpp"
 #include "exporter/control/dialer.hpp"
 #include "exporter/local/scanner.hpp"
+#include "exporter/membership/lines.hpp"
+#include "exporter/verdict/expected_rate.hpp"
 #include "exporter/verdict/pairing.hpp"
+#include "probe/hardware/attributes.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -20,19 +27,37 @@ bool can_lock(size_t bytes) {
   return memory != MAP_FAILED && ::munmap(memory, bytes) == 0;
 }
 
+std::string nccl_file() {
+  const char* named =
+      std::getenv("NCCL_CONF_FILE");  // NOLINT(concurrency-mt-unsafe): nothing here changes it
+  return named != nullptr ? named : "/etc/nccl.conf";
+}
+
+std::optional<int> nccl_traffic_class() {
+  const auto text = read_text_file(nccl_file(), kMiB).value_or("");
+  LineReader lines(text);
+  while (const auto line = lines.next_content()) {
+    for (const auto& [key, value] : split_assignments(line->text).assignments) {
+      if (key == "NCCL_IB_TC") return parse_integer(value);
+    }
+  }
+  return std::nullopt;
+}
+
 class Doctor {
  public:
-  explicit Doctor(const Setup& setup) : setup_(setup), workers_(loop_), dialer_(loop_, workers_) {}
+  Doctor(const Setup& setup, bool has_key)
+      : setup_(setup), has_key_(has_key), workers_(loop_), dialer_(loop_, workers_) {}
 
   int examine() {
     for (const auto& warning : setup_.warnings()) say(false, "configuration", warning);
-    examine_ports();
-    for (const auto& key : setup_.keys) say(true, "key", key.id());
-    detach(loop_, examine_peers());
+    dialer_.configure({setup_.config.control_port, setup_.keys, setup_.config.control_interfaces});
+    dialer_.set_interfaces(list_interfaces());
+    detach(loop_, examine_all());
     loop_.run();
-    examine_clock();
-    fmt::print("{}\n", problems_ == 0 ? "no problems"
-                                      : fmt::format("{} problem{}", problems_, problems_ == 1 ? "" : "s"));
+    const auto* rest = has_key_ ? "" : "; the peers were not called, since this user may not read the key";
+    fmt::print("{} problem{}{}\n", problems_ == 0 ? "no" : std::to_string(problems_),
+               problems_ == 1 ? "" : "s", rest);
     return problems_ == 0 ? 0 : 1;
   }
 
@@ -42,17 +67,42 @@ class Doctor {
     fmt::print("{:8} {}: {}\n", fine ? "ok" : "PROBLEM", subject, text);
   }
 
-  void examine_ports() {
-    const auto settings = setup_.node_settings();
-    Scanner scanner(std::make_shared<Sysfs>(setup_.config.sysfs_root));
-    const auto scan = scanner.scan(settings.ports, Scanner::Depth::tables);
-    const auto& inventory = *scan.inventory;
-    node_.configure(settings, Clock::now());
-    node_.update_ports(inventory.selected, inventory.left_out, Clock::now());
+  Async<> examine_all() {
+    const auto exporter = co_await ask_exporter_here();
+    if (exporter) {
+      say(true, "exporter", exporter->paused ? "it runs, and is paused" : "it runs");
+    } else {
+      say(false, "exporter", exporter.error() + "; see 'systemctl status fabricprobe'");
+    }
+    examine_ports(exporter.value_or(Handover()));
+    for (const auto& key : setup_.keys) say(true, "key", key.id());
+    if (has_key_) co_await examine_peers();
+    examine_clock();
+    loop_.stop();
+  }
 
+  // Its control port serves if it runs with another state_dir.
+  Async<Result<Handover>> ask_exporter_here() {
+    auto handover = ask_for_handover(setup_.config.state_dir, "findings\n");
+    if (handover || setup_.keys.empty()) co_return handover;
+    const Hello nameless;
+    const auto call = co_await dialer_.dial_host("127.0.0.1", nameless);
+    try {
+      const Message request = Measure();
+      if (!call) co_return handover;
+      co_await call->channel->send(request);
+      auto answer = co_await call->channel->expect<Measured>(2s);
+      handover = Handover{std::move(answer.findings), answer.node.node.paused};
+    } catch (const ChannelError& failed) {
+      handover = error("{}", failed.what());
+    }
+    co_return handover;
+  }
+
+  void examine_memlock(size_t ports) {
     rlimit locked{};
     ::getrlimit(RLIMIT_MEMLOCK, &locked);
-    const auto needed = kLockedPerPort * std::max<size_t>(inventory.selected.size(), 1);
+    const auto needed = kLockedPerPort * std::max<size_t>(ports, 1);
     const auto limit =
         locked.rlim_cur == RLIM_INFINITY ? "unlimited" : fmt::format("{} KiB", locked.rlim_cur / kKiB);
     const bool enough = can_lock(needed);
@@ -61,31 +111,60 @@ class Doctor {
                : fmt::format("{}, and probes need {} KiB: set LimitMEMLOCK=infinity for the service, or run "
                              "'ulimit -l unlimited'",
                              limit, needed / kKiB));
+  }
 
-    if (inventory.selected.empty()) say(false, "ports", inventory.why_no_ports(setup_.config.sysfs_root));
-    for (const auto& fault : node_.faults())
-      say(false, "ports", fmt::format("{}: {}", describe(fault), next_step(fault)));
+  // The exporter's findings, and those of a fresh look that it does not have.
+  void examine_ports(const Handover& exporter) {
+    const auto settings = setup_.node_settings();
+    const auto news =
+        scan_once(setup_.config.sysfs_root, {.config = settings.ports, .open_devices = !exporter.paused});
+    const auto& list = news.inventory->list;
+    node_.configure(settings, Clock::now());
+    node_.set_paused(exporter.paused);
+    node_.update_ports(list, Clock::now());
+    node_.restore(read_faults(setup_.config.state_dir, Now())
+                      .map([](StoredState stored) {
+                        stored.faults.clear();
+                        return stored;
+                      })
+                      .value_or(StoredState()),
+                  Clock::now());
+    for (const auto& sample : news.samples) node_.sample_traffic(sample.id, sample.traffic, sample.at);
+    node_.review(Clock::now());
+
+    examine_memlock(list.selected.size());
+    if (list.selected.empty()) say(false, "ports", news.inventory->why_no_ports(setup_.config.sysfs_root));
+    auto findings = undated(exporter.findings, Now());
+    add_new_findings(findings, node_.findings());
+    for (const auto& finding : findings) {
+      if (finding.reason != Reason::not_listed)  // the configuration's warnings have it
+        say(false, finding.drains() ? "fault" : "warning",
+            fmt::format("{}: {}", describe(finding), next_step(finding)));
+    }
+    const auto jobs_class = nccl_traffic_class();
     for (const auto& port : node_.ports()) {
-      const auto subject = "port " + to_string(port.id());
-      const auto sample = std::ranges::find(scan.samples, port.id(), &PortSample::id);
-      if (const auto& why = port.view.unusable) {
-        say(why->reason != Reason::local_setup, subject, "not probed: " + why->detail);
-      } else if (!port.view.capacity) {
-        say(false, subject, "its rate is unknown: set ports.expected_rate");
-      } else if (!sample->traffic && settings.probe.quiet_period > 0s) {
-        say(false, subject,
-            "no counter shows its traffic, so it gets light probes only: in a pod, use the host's network");
-      } else {
-        say(true, subject,
-            fmt::format("rail {}, GID {}", port.view.rail, to_string(port.report.port.gids.front().address)));
+      if (std::ranges::find(findings, port.id(), &Fault::port) == findings.end()) describe_port(port);
+      if (jobs_class >= 0 && port.active() && port.view.link_layer == LinkLayer::ethernet &&
+          port.settings.traffic_class != jobs_class) {
+        say(false, "port " + to_string(port.id()),
+            fmt::format("probes use traffic class {}, and NCCL_IB_TC in {} is {}: set ports.traffic_class",
+                        port.settings.traffic_class, nccl_file(), *jobs_class));
       }
     }
   }
 
+  void describe_port(const LocalPort& port) {
+    auto text = "rail " + port.view.rail;
+    if (const auto gid = choose_gid(port.report.port.gids, port.settings.gid))
+      text += ", GID " + to_string(gid->address);
+    if (const auto& capacity = port.view.capacity; capacity && is_pcie_bound(*capacity, *capacity))
+      text += fmt::format(", limited to {} by PCIe", to_string(*capacity->pcie));
+    say(true, "port " + to_string(port.id()),
+        port.view.unusable ? "not probed: " + port.view.unusable->detail : text);
+  }
+
   Async<> examine_peers() {
     const auto& members = setup_.seat.cluster->members();
-    dialer_.configure({setup_.config.control_port, setup_.keys, setup_.config.control_interfaces});
-    dialer_.set_interfaces(list_interfaces());
     // Without a name, so that peers do not take this process for the node's exporter.
     Hello greeting;
     std::deque<std::pair<size_t, Future<Attempt<Call>>>> calls;
@@ -100,7 +179,8 @@ class Doctor {
       judge_peer(members[calls.front().first], *call);
       calls.pop_front();
     }
-    loop_.stop();
+    if (!offsets_.empty() && !paired_with_any_ && !node_.ports().empty())
+      say(false, "rails", "no port pairs with a port of any peer: declare ports.rails");
   }
 
   void judge_peer(const std::string& peer, const Attempt<Call>& call) {
@@ -115,16 +195,14 @@ class Doctor {
     offsets_.push_back(call->clock_offset);
     const auto& theirs = call->hello.node;
     const auto& mine = node_.view(Clock::now()).ports;
-    const auto match = match_rails(mine, theirs.ports);
-    const auto matched = std::ranges::count_if(match, &std::optional<size_t>::has_value);
+    const auto matched =
+        std::ranges::count_if(match_rails(mine, theirs.ports), &std::optional<size_t>::has_value);
+    paired_with_any_ |= matched > 0 || theirs.ports.empty();
     say(true, subject,
         fmt::format("control address {}, {} of {} rails matched{}", to_string(call->address), matched,
                     mine.size(), theirs.paused ? ", paused" : ""));
-    if (matched == 0 && !mine.empty() && !theirs.ports.empty())
-      say(false, subject, "no port pairs with one of its ports: declare ports.rails");
-    if (call->hello.members_digest != setup_.seat.cluster->members().digest()) {
+    if (call->hello.members_digest != setup_.seat.cluster->members().digest())
       say(false, subject, "its list of peers differs: give every node the same one");
-    }
   }
 
   void examine_clock() {
@@ -138,20 +216,24 @@ class Doctor {
   }
 
   const Setup& setup_;
+  const bool has_key_;
   asio::io_context loop_{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running_{loop_.get_executor()};
   Workers workers_;
   Dialer dialer_;
   Node node_{0};
   std::vector<Duration> offsets_;
+  bool paired_with_any_ = false;
   int problems_ = 0;
 };
 
 }  // namespace
 
 Result<int> run_doctor(const ConfigSource& source) {
-  const auto setup = Setup::load_for_command(source, Setup::KeyUse::cluster);
-  if (setup) return Doctor(*setup).examine();
+  const auto key_file = source.read().value_or(Config()).key_file;
+  const bool has_key = ::access(key_file.c_str(), R_OK) == 0 || errno != EACCES;
+  const auto setup = Setup::load_for_command(source, has_key ? Setup::KeyUse::cluster : Setup::KeyUse::none);
+  if (setup) return Doctor(*setup, has_key).examine();
   fmt::print("PROBLEM  configuration: {}\n", setup.error());
   return 1;
 }

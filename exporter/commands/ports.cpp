@@ -3,6 +3,7 @@
 #include "exporter/local/scanner.hpp"
 #include "exporter/report/documents.hpp"
 #include "exporter/report/table.hpp"
+#include "exporter/wire/state_files.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -15,12 +16,14 @@ struct ShownPort {
   std::optional<int> numa_node;
   Connection connection = Connection::direct;
   std::optional<GpuChoice> gpu;
+  std::string absence;  // why nothing could be read of it
 
   // Why it is left out, or why it is watched but not probed.
   std::string note() const {
     static constexpr EnumMap<LeftOut, std::string_view> kWhy{
         {"not in ports.select", "a virtual function", "a front-end NIC", "an NVSwitch management function"}};
     if (left_out) return fmt::format("left out: {}", kWhy[*left_out]);
+    if (!absence.empty()) return absence;
     if (const auto why = why_unsupported(port, connection)) return "not probed: " + *why;
     if (!port.status.active()) return "not probed: not active";
     if (!gid && port.link_layer == LinkLayer::ethernet) return "no usable GID";
@@ -80,6 +83,39 @@ std::vector<std::string> row_of(const ShownPort& shown) {
           shown.note()};
 }
 
+// The ports as the exporter sees them: with those that it remembers, and so on the same rails.
+std::vector<ShownPort> ports_to_show(const Config& config, PortsConfig rules) {
+  rules.with_gpus = true;
+  const auto inventory = scan_once(config.sysfs_root, {.config = rules, .open_devices = false}).inventory;
+  PortSet set;
+  set.configure(rules, config.peers.size() + !config.peers_file.empty() + !config.peers_dns.empty(),
+                config.probe.connection, Clock::now());
+  set.update(inventory->list, Clock::now());
+  set.restore(read_faults(config.state_dir, Now()).value_or(StoredState()), Clock::now());
+
+  std::vector<ShownPort> shown;
+  auto next = set.all().begin();
+  const auto show_absent_ports = [&] {
+    for (; next != set.all().end() && !next->present; ++next)
+      shown.push_back(
+          {.port = next->report.port, .rail = next->view.rail, .absence = next->lent ? "lent" : "missing"});
+  };
+  for (const auto& [port, left_out, parent] : inventory->found) {
+    if (!left_out) show_absent_ports();
+    const auto own = rules.settings_for(port.id);
+    auto& row = shown.emplace_back(ShownPort{port, left_out, own.rail, choose_gid(port.gids, own.gid),
+                                             own.numa_node ? own.numa_node : port.numa_node,
+                                             config.probe.connection});
+    if (left_out) continue;
+    row.rail = next->view.rail;
+    row.gpu = next->report.gpu;
+    if (next->report.setup) row.absence = next->report.setup->detail;
+    ++next;
+  }
+  show_absent_ports();
+  return shown;
+}
+
 // This command must work with nothing but sysfs.
 PortsConfig own_ports(Config config) {
   auto ports = find_own_ports(config);
@@ -101,25 +137,11 @@ Result<int> show_ports(const ConfigSource& source, Format format) {
   if (!declared_gpus) return pass_on(declared_gpus);
   auto ports = own_ports(*config);
   ports.declared_gpus = *declared_gpus;
-  Sysfs sysfs(config->sysfs_root);
-  const auto found = find_ports(sysfs, ports.select);
-  const auto gpus = choose_gpus(found, ports);
 
   auto documents = Json::array();
   std::vector<std::vector<std::string>> rows{
       {"PORT", "STATE", "LINK", "RATE", "MTU", "RAIL", "GID", "PCIE", "NUMA", "GPU", "FIRMWARE", "NOTE"}};
-  int selected = 0;
-  for (const auto& [port, left_out] : found) {
-    const auto settings = ports.settings_for(port.id);
-    ShownPort shown{port,
-                    left_out,
-                    settings.rail,
-                    choose_gid(port.gids, settings.gid),
-                    settings.numa_node ? settings.numa_node : port.numa_node,
-                    config->probe.connection};
-    if (gpus.contains(port.id)) shown.gpu = gpus.at(port.id);
-    if (!left_out && shown.rail.empty()) shown.rail = std::to_string(selected);
-    selected += !left_out;
+  for (const auto& shown : ports_to_show(*config, ports)) {
     documents.push_back(json_of(shown));
     rows.push_back(row_of(shown));
   }

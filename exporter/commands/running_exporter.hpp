@@ -2,6 +2,7 @@
 
 #include "exporter/local/setup.hpp"
 #include "exporter/report/documents.hpp"
+#include "exporter/wire/messages.hpp"
 #include "probe/base/descriptor.hpp"
 
 // How a command reaches the exporter on this node.
@@ -13,6 +14,8 @@ std::filesystem::path find_state_dir(const ConfigSource& source);
 
 Result<Descriptor> call_exporter(const std::filesystem::path& state_dir);
 // Sends one line, and gives the status that comes back.
-Result<Json> ask_exporter(const Descriptor& socket, const std::string& request, Time limit);
+Result<Json> ask_for_status(const Descriptor& socket, const std::string& request, Time limit);
+// The same for "findings\n" and "yield\n".
+Result<Handover> ask_for_handover(const std::filesystem::path& state_dir, const std::string& request);
 
 }  // namespace fabricprobe

@@ -24,7 +24,7 @@ Result<bool> confirm_pause(const std::filesystem::path& state_dir, const std::op
                  socket.error());
       return false;
     }
-    const auto status = ask_exporter(*socket, "pause\n", limit);
+    const auto status = ask_for_status(*socket, "pause\n", limit);
     const bool wanted = pause && pause->until > std::chrono::system_clock::now();
     if (status && status->value("pause", Json()).is_object() == wanted) return true;
   }

@@ -7,6 +7,7 @@
 #include "exporter/config/setting.hpp"
 #include "exporter/membership/host_name.hpp"
 #include "exporter/membership/hostlist.hpp"
+#include "probe/measure/plan.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -72,7 +73,9 @@ constexpr auto kConfigKeys = std::to_array<KeyReader<Config>>({
   {"probe.quiet_period",  [](In in, Config& c) { c.probe.quiet_period = in.duration(0s, 24h); }},
   {"probe.cross_rail",    [](In in, Config& c) { c.probe.cross_rail = in.boolean(); }},
   {"probe.connection",    [](In in, Config& c) { c.probe.connection = in.choice<Connection>(); }},
-  {"gpu_affinity_file",   [](In in, Config& c) { c.gpu_affinity_file = in.path(); }},
+  {"probe.queue_pairs",   [](In in, Config& c) { c.probe.queue_pairs = in.integer(1, kMaxQueuePairs); }},
+    {"probe.ece",           [](In in, Config& c) { c.probe.ece = in.boolean(); }},
+    {"gpu_affinity_file",   [](In in, Config& c) { c.gpu_affinity_file = in.path(); }},
   {"ports",               [](In in, Config& c) { c.ports = read_ports(in); }},
   {"overrides",           [](In in, Config& c) { c.overrides = read_overrides(in); }},
 });

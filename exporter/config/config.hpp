@@ -74,6 +74,8 @@ struct ProbeConfig {
   Duration quiet_period = 30s;
   bool cross_rail = false;
   Connection connection = Connection::direct;
+  std::optional<size_t> queue_pairs;
+  bool ece = true;
   // A new exporter knows nothing of the past, so it watches first: for longer than the gaps in a training
   // job's traffic, but not for a whole quiet period. Not a key of the file.
   Duration first_watch = 10s;
@@ -128,6 +130,8 @@ struct Config {
   // With the overrides that name this node, as `node` or as `alias`.
   PortsConfig ports_for(std::string_view node, std::string_view alias = {}) const;
 };
+
+constexpr const char* kUsualConfigFile = "/etc/fabricprobe/config.yaml";
 
 // Errors read "FILE:LINE: cause". Relative paths in the text are taken from the folder of `source`.
 Result<Config> parse_config(std::string_view text, const std::filesystem::path& source);

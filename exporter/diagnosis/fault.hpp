@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -24,14 +25,11 @@ struct Evidence {
   void add(const ProbeResult& result, Role role);
 };
 
-// A confirmed fault of a port, of one link from it, or of the whole host.
+// One finding: a confirmed fault of a port, of one link from it or of the whole host, or a warning.
 struct Fault {
   PortId port;  // without a device for the host, and for a port that was never seen
   std::string rail;
-  // What a restart must know of the port, should its device be gone or its link down.
-  std::string pci_address;
-  bool never_active = false;
-  size_t ports_of_node = 0;  // 0 if not known
+  bool warning = false;  // worth a ticket, but no proof that a part is broken
   Reason reason = Reason::slow;
   Direction direction = Direction::both;
   Blame blame = Blame::local;
@@ -42,9 +40,26 @@ struct Fault {
   Time since;
   Evidence evidence;
 
+  // Whether this node's own part is broken, so that jobs should stay off it.
+  bool drains() const { return !warning && !of_link(); }
   bool of_link() const { return !peer.empty(); }
   bool of_host() const { return port.device.empty() && reason != Reason::port_missing; }
 };
+
+// Whether it shows in the port's state, its negotiated values or its counters, without any probe.
+constexpr bool is_condition(Reason reason) {
+  constexpr std::array kConditions{Reason::port_down, Reason::port_missing, Reason::nic_error,
+                                   Reason::flapping,  Reason::low_rate,     Reason::low_mtu,
+                                   Reason::pcie,      Reason::link_errors};
+  return std::ranges::find(kConditions, reason) != kConditions.end();
+}
+
+// The role in which a port repeats the transfer that showed its fault.
+inline Role role_that_shows(const Fault& fault) {
+  return !fault.transfer || initiator_direction(fault.transfer->operation) == fault.direction
+             ? Role::initiator
+             : Role::responder;
+}
 
 struct FaultEvent {
   bool raised = true;
@@ -55,6 +70,9 @@ struct FaultEvent {
 inline void name_gpu_part(Fault& fault, bool slot_is_slow) {
   if (fault.reason == Reason::gpu_path && slot_is_slow) fault.reason = Reason::gpu_slot;
 }
+
+// Adds those of `more` whose port and reason `findings` does not have yet.
+void add_new_findings(std::vector<Fault>& findings, const std::vector<Fault>& more);
 
 // One line each, for people: what is wrong, and what to do about it.
 std::string describe(const Fault& fault);

@@ -65,7 +65,9 @@ void LinkDiagnosis::port_faults_changed() {
       return stale;
     });
     for (auto& failing : desk.failing) {
-      if (failing.second.blame != Blame::unknown || !health.explains(own_aspect(failing.first))) continue;
+      if (failing.second.blame == Blame::local || failing.second.blame == Blame::peer ||
+          !health.explains(own_aspect(failing.first)))
+        continue;
       unsettle(desk, failing);
       failing.second.blame = Blame::local;
       end_inquiry(desk, failing.first);
@@ -310,13 +312,14 @@ EnumMap<Blame, int> LinkDiagnosis::failing_links(const PortId& port) const {
   return counts;
 }
 
-std::vector<Fault> LinkDiagnosis::fabric_faults() const {
+std::vector<Fault> LinkDiagnosis::fabric_faults(bool unsettled) const {
   constexpr size_t kMostPerPort = 16;
   std::vector<Fault> faults;
   for (const auto& [port, desk] : desks_) {
     const auto limit = faults.size() + kMostPerPort;
     for (const auto& failing : desk.failing) {
-      if (failing.second.settled && faults.size() < limit) faults.push_back(fault_of(desk, failing));
+      const bool wanted = failing.second.settled || (unsettled && failing.second.blame == Blame::unknown);
+      if (wanted && faults.size() < limit) faults.push_back(fault_of(desk, failing));
     }
   }
   return faults;

@@ -39,8 +39,8 @@ class LinkDiagnosis {
   // One row for each of `kinds`, or for the light probe if there are none.
   std::vector<LinkRow> rows(const std::string& peer, std::span<const TransferKind> kinds) const;
   EnumMap<Blame, int> failing_links(const PortId& port) const;
-  // Those for which no port is to blame.
-  std::vector<Fault> fabric_faults() const;
+  // Those for which no port is to blame; with `unsettled`, also those that are still being looked into.
+  std::vector<Fault> fabric_faults(bool unsettled = false) const;
   bool inquiring() const;
 
  private:

@@ -16,7 +16,48 @@ constexpr size_t kPassesToRecoverIfLossy = 32;
 // Of 16. That outlasts a burst of stalls, and a port that fails half of the time seldom gets there.
 constexpr size_t kFailuresAfar = 14;
 
+// Three times the noise of a reading.
+constexpr double kClearGap = 0.1;
+// Of the way from the mark to the full rate.
+constexpr double kConvincingShare = 0.6;
+// Three passes at the full rate, and more each time that passes have misled. Even bare passes add up in the
+// end.
+constexpr double kCreditToClear = 2.5;
+constexpr double kCreditPerRelapse = 0.5;
+constexpr int kMostRelapses = 16;
+constexpr double kLeastCredit = 0.15;
+
+double share_above_mark(const ProbeResult& pass) {
+  return (pass.ratio().value_or(1) - pass.pass_ratio) / std::max(1 - pass.pass_ratio, 0.01);
+}
+
 }  // namespace
+
+void NearMark::failed(double ratio) {
+  std::shift_right(lows_.begin(), lows_.end(), 1);
+  lows_.front() = static_cast<float>(ratio);
+  if (std::exchange(credit_, 0) > 0 && relapses_ < kMostRelapses) ++relapses_;
+}
+
+void NearMark::passed(const ProbeResult& pass) {
+  credit_ += static_cast<float>(std::clamp(share_above_mark(pass), kLeastCredit, 1.0));
+}
+
+bool NearMark::is_near(double ratio, double pass_ratio) {
+  return ratio > 0 && ratio > pass_ratio - kClearGap;
+}
+
+bool NearMark::applies(double pass_ratio) const { return is_near(low(), pass_ratio); }
+
+bool NearMark::only_near(double pass_ratio) const { return is_near(std::ranges::min(lows_), pass_ratio); }
+
+bool NearMark::convinces(const ProbeResult& pass) const {
+  return pass.ratio().value_or(1) >= low() + kClearGap || share_above_mark(pass) >= kConvincingShare;
+}
+
+bool NearMark::repaired(double pass_ratio) const {
+  return !applies(pass_ratio) || credit_ >= kCreditToClear + kCreditPerRelapse * relapses_;
+}
 
 void TrackRecord::add(bool failed, const std::string& peer, bool lossy) {
   attempts_ <<= 1;

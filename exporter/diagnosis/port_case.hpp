@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 
 #include "exporter/diagnosis/port_inquiry.hpp"
@@ -23,6 +24,7 @@ class TrackRecord {
   bool intermittent(int sibling_failures) const;
   bool recovered() const;
   bool fails_afar() const;
+  bool lost_packets() const { return lossy_attempts_.any(); }
 
  private:
   std::bitset<64> attempts_;  // the newest in bit 0
@@ -34,10 +36,35 @@ class TrackRecord {
   EnumMap<Side, std::bitset<32>> lossy_retests_;
 };
 
+// Tells a port that has recovered from one that reads near the mark, and so passes and fails by chance.
+class NearMark {
+ public:
+  void failed(double ratio);
+  void passed(const ProbeResult& pass);
+  // Whether its failures are so near the mark that noise alone would make it pass.
+  bool applies(double pass_ratio) const;
+  // Whether all of the last ones are.
+  bool only_near(double pass_ratio) const;
+  // Whether this pass alone shows that the port is not what failed.
+  bool convinces(const ProbeResult& pass) const;
+  // Whether the passes since the last failure show that it has been repaired.
+  bool repaired(double pass_ratio) const;
+  void cleared() { lows_ = {}; }
+
+ private:
+  static bool is_near(double ratio, double pass_ratio);
+  double low() const { return std::ranges::max(lows_); }
+
+  std::array<float, 4> lows_{};  // the last failing ratios; a stall can only lower one, so the highest counts
+  float credit_ = 0;             // for the passes in a row: 1 for one at the full rate
+  uint8_t relapses_ = 0;         // failures after such passes, while a fault stood
+};
+
 // One aspect of one port, from the first suspicion to the clearing of its fault.
 struct PortCase {
   Standing standing = Standing::healthy;
   TrackRecord record;
+  NearMark near_mark;
   size_t inquiries = 0;
 
   std::optional<PortInquiry> inquiry;
@@ -46,6 +73,7 @@ struct PortCase {
   std::optional<Fault> fault;
   int passes = 0;  // in a row, while the fault stands
   size_t retests = 0;
+  int skipped_retests = 0;  // since the last pass
 
   Errand errand;
 

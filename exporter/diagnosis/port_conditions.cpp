@@ -18,6 +18,26 @@ std::optional<Evidence> evidence_if(bool faulty, auto describe) {
 
 }  // namespace
 
+std::string outage_text(const Port* port, std::string_view why_counted_on) {
+  const auto why = why_counted_on.empty() ? "" : fmt::format("; {}", why_counted_on);
+  if (port == nullptr) return why.empty() ? "the device is gone" : "no RDMA device" + why;
+  const auto& [state, physical_state] = port->status;
+  return fmt::format("state {}, physical state {}{}", state ? name_of(*state) : "unknown",
+                     physical_state ? name_of(*physical_state) : "unknown", why);
+}
+
+void PortConditions::pardon_flaps(Time since) {
+  std::erase_if(recent_flaps_, [&](Time flap) { return flap >= since; });
+}
+
+void PortConditions::forget_history() {
+  recent_flaps_.clear();
+  rises_.clear();
+  restored_until_ = {};
+  faults_.erase(Reason::flapping);
+  faults_.erase(Reason::link_errors);
+}
+
 void PortConditions::set(Reason reason, std::optional<Evidence> evidence) {
   if (evidence) {
     faults_[reason] = std::move(*evidence);
@@ -27,7 +47,6 @@ void PortConditions::set(Reason reason, std::optional<Evidence> evidence) {
 }
 
 void PortConditions::restore(const Fault& fault, Time now) {
-  seen_active_ |= !fault.never_active;
   if (is_condition(fault.reason)) faults_[fault.reason] = fault.evidence;
   if (fault.reason == Reason::flapping || fault.reason == Reason::link_errors)
     restored_until_ = now + kHistory;
@@ -35,16 +54,16 @@ void PortConditions::restore(const Fault& fault, Time now) {
 
 void PortConditions::update(const Port* port, const Intended& intended, Time now) {
   const auto status = port != nullptr ? port->status : PortStatus();
+  // A state that cannot be read is no news: the last verdict stands.
+  if (port != nullptr && !status.state) return judge_history(now);
   if (status_ && *status_ != status) last_change_ = now;
   if (status_ && status_->active() && !status.active()) count_flaps(++downs_seen_, now);
   status_ = status;
-  seen_active_ |= status.active();
 
-  set(Reason::port_missing, evidence_if(cabled() && port == nullptr, [] { return "the device is gone"; }));
-  set(Reason::port_down, evidence_if(cabled() && status.state && !status.active(), [&] {
-        return fmt::format("state {}, physical state {}", name_of(*status.state),
-                           status.physical_state ? name_of(*status.physical_state) : "unknown");
-      }));
+  const auto outage =
+      evidence_if(counted_on_ && !status.active(), [&] { return outage_text(port, why_counted_on_); });
+  set(Reason::port_missing, port == nullptr ? outage : std::nullopt);
+  set(Reason::port_down, port != nullptr ? outage : std::nullopt);
   if (status.active()) judge_negotiation(*port, intended);
   judge_history(now);
 }
@@ -74,7 +93,8 @@ void PortConditions::judge_negotiation(const Port& port, const Intended& intende
 
 void PortConditions::count_flaps(uint64_t count, Time now) {
   if (count <= flaps_) return;
-  recent_flaps_.insert(recent_flaps_.end(), std::min<uint64_t>(count - flaps_, kFlapsToFault), now);
+  if (counted_on_)
+    recent_flaps_.insert(recent_flaps_.end(), std::min<uint64_t>(count - flaps_, kFlapsToFault), now);
   flaps_ = count;
 }
 
@@ -86,7 +106,7 @@ void PortConditions::update(const Counters& counters, Time now) {
     const auto& after = counters[counter];
     if (!before || !after || after->value <= before->value) continue;
     const auto by = after->value - before->value;
-    if (counter == Counter::link_downs && cabled()) count_flaps(downs_counted_ += by, now);
+    if (counter == Counter::link_downs && counted_on_) count_flaps(downs_counted_ += by, now);
     if (!training || !is_physical(counter)) rises_.push_back({now, counter, by});
   }
   counters_ = counters;

@@ -1,5 +1,6 @@
 #include "exporter/diagnosis/port_diagnosis.hpp"
 
+#include "exporter/diagnosis/port_conditions.hpp"
 #include "exporter/verdict/expected_rate.hpp"
 
 namespace fabricprobe {
@@ -16,9 +17,7 @@ constexpr int kStallMemory = 3;
 constexpr int kSlowHostPatience = 6;  // longer than a burst of stalls
 constexpr int kRetestInterval = 2;
 
-Aspect aspect_of(const Fault& fault) {
-  return fault.transfer ? Aspect::speed(fault.transfer->memory, fault.direction) : Aspect::reach();
-}
+Aspect aspect_of(const Fault& fault) { return Aspect::of(fault.transfer, fault.direction); }
 
 // A pass against a slower peer proves only that rate. But the port's own bar may have been lowered since.
 bool fast_enough(const ProbeResult& pass, const Fault& fault, const PortSituation& port) {
@@ -35,7 +34,7 @@ bool refutes(const ProbeResult& pass, const Fault& fault, const PortSituation& p
 }  // namespace
 
 PortSituation situation_of(const PortView& port) {
-  const bool down = port.condition && is_probe_failure(port.condition->reason);
+  const bool down = port.condition && is_outage(port.condition->reason);
   const auto& capacity = port.capacity;
   return {.id = port.id,
           .rail = port.rail,
@@ -67,6 +66,8 @@ void PortDiagnosis::restore(const Fault& fault, Time now) {
     auto& port_case = port->cases[aspect_of(fault).index()];
     port_case.fault = fault;
     port_case.standing = Standing::faulted;
+    if (fault.evidence.measured && fault.evidence.expected)
+      port_case.near_mark.failed(*fault.evidence.measured / *fault.evidence.expected);
     // So that it takes a full run of passes to clear.
     if (fault.reason == Reason::intermittent) port_case.record.add(true, {}, true);
     plan_retest(port_case, context_.slot, now);
@@ -105,13 +106,7 @@ void PortDiagnosis::passed(Subject& port, Aspect aspect, const ProbeResult& resu
 
   auto& port_case = port.cases[aspect.index()];
   if (port_case.standing == Standing::healthy) return;
-  if (port_case.fault) {
-    if (port_case.fault->reason == Reason::intermittent || !result.reached ||
-        !refutes(result, *port_case.fault, port.situation))
-      return;
-    if (++port_case.passes < kPassesToClear) return plan_retest(port_case, context_.jitter(), now);
-    clear(port_case.fault);
-  }
+  if (port_case.fault) return passed_with_fault(port, aspect, result, now);
   port_case.rests_until = {};
   if (port_case.inquiry) {
     if (!refutes(result, port_case.inquiry->fault(), port.situation)) return;
@@ -119,15 +114,39 @@ void PortDiagnosis::passed(Subject& port, Aspect aspect, const ProbeResult& resu
     // Behind a slow uplink every slot brings a failure, and retests would leave no budget to find the uplink.
     if (port_case.record.failures() >= kFrequentFailures) port_case.rests_until = now + kRest * context_.slot;
   }
-  port_case.standing = Standing::healthy;
+  // A port that only scrapes past the mark is no proof that its failures lie in the fabric.
+  const bool in_doubt =
+      aspect.timed() && !port_case.near_mark.convinces(result) && !port_case.record.recovered();
+  port_case.standing = in_doubt ? Standing::suspect : Standing::healthy;
+  if (!in_doubt && port_case.record.failures() < kFrequentFailures) port_case.near_mark.cleared();
   port_case.end_inquiry();
+}
+
+void PortDiagnosis::passed_with_fault(Subject& port, Aspect aspect, const ProbeResult& result, Time now) {
+  auto& port_case = port.cases[aspect.index()];
+  if (port_case.fault->reason == Reason::intermittent || !result.reached ||
+      !refutes(result, *port_case.fault, port.situation))
+    return;
+  port_case.near_mark.passed(result);
+  port_case.skipped_retests = 0;
+  if (++port_case.passes < kPassesToClear || !port_case.near_mark.repaired(result.pass_ratio))
+    return plan_retest(port_case, context_.jitter(), now);
+  clear(port_case.fault);
+  // Its failures from before the fault must not make it `intermittent` next.
+  if (port_case.near_mark.applies(result.pass_ratio)) port_case.record = {};
+  port_case.near_mark.cleared();
+  port_case.rests_until = {};
+  port_case.standing = Standing::healthy;
+  port_case.errand.drop();
 }
 
 void PortDiagnosis::failed(Subject& port, const ProbeResult& result, Role role, Time now) {
   const auto aspect = result.aspect(role);
   auto& port_case = port.cases[aspect.index()];
+  if (result.ratio()) port_case.near_mark.failed(*result.ratio());
   if (auto& host = host_[aspect.index()]; host.fault) {
     host.passes = 0;
+    if (result.failed()) host.fault->evidence.add(result, role);
   } else if (port_case.fault) {
     if (!result.failed()) return;
     port_case.passes = 0;
@@ -153,9 +172,11 @@ void PortDiagnosis::keep_record(Subject& port, const ProbeResult& result, Role r
     clear(port_case.fault);
     port_case = {};
   } else if (result.failed() && port_case.record.intermittent(usual_sibling_failures(port, aspect))) {
+    // Near the mark, a port that fails only most of the time is simply slow.
+    const bool is_slow = port_case.near_mark.only_near(result.pass_ratio) && !port_case.record.lost_packets();
     Fault fault{.port = port.situation.id,
                 .rail = port.situation.rail,
-                .reason = Reason::intermittent,
+                .reason = is_slow ? Reason::slow : Reason::intermittent,
                 .direction = aspect.direction(),
                 .transfer = result.transfer};
     fault.evidence.add(result, role);
@@ -206,6 +227,13 @@ void PortDiagnosis::advance(Subject& port, Aspect aspect, Duration pause, Time n
   auto found = port_case.inquiry->fault();
   const auto finding = std::get<PortInquiry::Finding>(next);
   if (finding == PortInquiry::Finding::port) return raise(port_case, std::move(found), now);
+  // The inquiry that first suspects the host sees whether that lasts. A check brings no later failures that
+  // would.
+  if (auto& host = host_[aspect.index()]; finding == PortInquiry::Finding::host && !host.suspicion) {
+    host.suspicion.emplace(found).since = now;
+    port_case.inquiry->ask_siblings_again(kSlowHostPatience * context_.slot);
+    return advance(port, aspect, 0s, now);
+  }
   port_case.end_inquiry();
   port_case.rests_until = now + kRest * context_.slot;
   if (finding == PortInquiry::Finding::host) suspect_host(found, aspect, now);
@@ -213,7 +241,6 @@ void PortDiagnosis::advance(Subject& port, Aspect aspect, Duration pause, Time n
 
 void PortDiagnosis::suspect_host(const Fault& found, Aspect aspect, Time now) {
   auto& host = host_[aspect.index()];
-  if (!host.suspicion) host.suspicion.emplace(found).since = now;
   if (host.fault || now < host.suspicion->since + kSlowHostPatience * context_.slot) return;
   host = {.fault = found};
   host.fault->port = {};
@@ -247,9 +274,7 @@ void PortDiagnosis::plan_retest(PortCase& port_case, Duration delay, Time now) {
   const auto& fault = *port_case.fault;
   if (!seat.has_peers() || fault.reason == Reason::intermittent) return;
   const auto witness = seat.cluster->nearness(fault.rail).outward(*seat.index, port_case.retests++ % 8);
-  const bool initiates = !fault.transfer || initiator_direction(fault.transfer->operation) == fault.direction;
-  auto task = task_with(seat.name, fault.port, initiates ? Role::initiator : Role::responder,
-                        seat.cluster->members()[witness]);
+  auto task = task_with(seat.name, fault.port, role_that_shows(fault), seat.cluster->members()[witness]);
   task.purpose = Purpose::retest;
   task.transfer = fault.transfer;
   task.flow_label = context_.fresh_label();
@@ -275,6 +300,7 @@ void PortDiagnosis::task_done(uint64_t id, const ProbeResult* result, Time now) 
 void PortDiagnosis::errand_done(Subject& port, Aspect aspect, const ProbeResult* result, Time now) {
   auto& port_case = port.cases[aspect.index()];
   if (port_case.fault) {
+    ++port_case.skipped_retests;
     // It gave no verdict, which would have planned the next one. After one pass, the second is urgent.
     return plan_retest(port_case, port_case.passes > 0 ? context_.slot / 2 : kRetestInterval * context_.slot,
                        now);
@@ -344,6 +370,14 @@ bool PortDiagnosis::competes_with_inquiry(const PortId& id, Purpose purpose) con
   const bool is_own =
       purpose == Purpose::retest && any_case([](const PortCase& c) { return c.errand.under_way(); });
   return !is_own && any_case(&PortCase::on_trial);
+}
+
+bool PortDiagnosis::clearing() const {
+  return std::ranges::any_of(ports_, [](const Subject& port) {
+    return port.situation.can_transfer && std::ranges::any_of(port.cases, [](const PortCase& c) {
+             return c.fault && c.passes > 0 && c.skipped_retests < kMostSkips;
+           });
+  });
 }
 
 bool PortDiagnosis::inquiring() const {

@@ -45,6 +45,8 @@ class PortDiagnosis {
   // Whether a transfer on the port would spend budget that the port's own inquiry may need.
   bool competes_with_inquiry(const PortId& id, Purpose purpose) const;
   bool inquiring() const;
+  // Whether a port with a fault has passed, and further retests may clear it.
+  bool clearing() const;
 
  private:
   struct Subject {
@@ -65,6 +67,7 @@ class PortDiagnosis {
   void keep_record(Subject& port, const ProbeResult& result, Role role, Time now);
   void advance(Subject& port, Aspect aspect, Duration pause, Time now);
   void suspect_host(const Fault& found, Aspect aspect, Time now);
+  void passed_with_fault(Subject& port, Aspect aspect, const ProbeResult& result, Time now);
   void raise(PortCase& port_case, Fault fault, Time now);
   void clear(std::optional<Fault>& fault);
   void plan_retest(PortCase& port_case, Duration delay, Time now);

@@ -31,6 +31,13 @@ class PortInquiry {
   // The result of the last step; null if its initiator could not be asked.
   void record(const ProbeResult* result, InquiryContext& context);
 
+  // After Finding::host: asks the siblings anew, that much later.
+  void ask_siblings_again(Duration delay) {
+    siblings_failed_ = passes_in_round_ = skips_ = 0;
+    trial_ = Trial::sibling;
+    delay_ = delay;
+  }
+
   // The side of the witness in the last step.
   Side side() const { return side_; }
   Role role() const { return role_; }

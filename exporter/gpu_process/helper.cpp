@@ -24,7 +24,9 @@ class GpuHelper {
       });
     if (call == "open") return open(request);
     if (call == "connect")
-      return endpoint_->connect(request.at("remote").get<EndpointAddress>()).map(nothing);
+      return endpoint_->connect(request.at("remote").get<EndpointAddress>()).map([this] {
+        return Json(endpoint_->address());
+      });
     if (call == "run") return Json(endpoint_->run(Time(Duration(request.at("start").get<int64_t>()))));
     return endpoint_->verify().map(nothing);
   }

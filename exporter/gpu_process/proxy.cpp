@@ -70,9 +70,13 @@ class EndpointProxy final : public Endpoint {
 
   const EndpointAddress& address() const override { return address_; }
   Attempt<void> connect(const EndpointAddress& remote) override {
-    return command({{"call", "connect"}, {"remote", remote}});
+    return helper_
+        .call<EndpointAddress>({{"call", "connect"}, {"remote", remote}}, Clock::now() + kCallPatience)
+        .map([this](EndpointAddress agreed) { address_ = std::move(agreed); });
   }
-  Attempt<void> verify() override { return command({{"call", "verify"}}); }
+  Attempt<void> verify() override {
+    return helper_.call<Json>({{"call", "verify"}}, Clock::now() + kCallPatience).map([](const Json&) {});
+  }
   void cancel() override { cancelled_ = true; }
 
   Measurement run(Time start) override {
@@ -82,10 +86,6 @@ class EndpointProxy final : public Endpoint {
   }
 
  private:
-  Attempt<void> command(const Json& request) {
-    return helper_.call<Json>(request, Clock::now() + kCallPatience).map([](const Json&) {});
-  }
-
   HelperProcess helper_;
   EndpointAddress address_;
   Duration deadline_{};

@@ -10,6 +10,8 @@
 #include <bit>
 #include <climits>
 #include <cstring>
+#include <fstream>
+#include <map>
 #include <memory>
 
 #include "probe/base/descriptor.hpp"
@@ -46,6 +48,32 @@ Result<AddressList> look_up(const std::string& host, int flags) {
 }
 
 }  // namespace
+
+std::string default_route_netdev() {
+  // Columns of the kernel's tables. A default route has a prefix of no bits, and one that rejects has no
+  // interface but lo.
+  struct Table {
+    const char* file;
+    size_t netdev, prefix, metric;
+    int base;
+  };
+  for (const auto& table :
+       {Table{"/proc/net/route", 0, 7, 6, 10}, Table{"/proc/net/ipv6_route", 9, 1, 5, 16}}) {
+    std::multimap<uint32_t, std::string> by_metric;
+    std::ifstream file(table.file);
+    for (std::string line; std::getline(file, line);) {
+      const auto columns = split(line, kBlanks);
+      if (columns.size() >= 10 && parse_number<uint32_t>(columns[table.prefix], 16) == 0U &&
+          columns[table.netdev] != "lo")
+        by_metric.emplace(parse_number<uint32_t>(columns[table.metric], table.base).value_or(0),
+                          columns[table.netdev]);
+    }
+    if (by_metric.empty()) continue;
+    // Where each rail has a default route, none of them marks a front end.
+    return by_metric.size() > 2 ? "" : printable(by_metric.begin()->second);
+  }
+  return {};
+}
 
 std::vector<Interface> list_interfaces() {
   ifaddrs* first = nullptr;

@@ -1,67 +1,105 @@
 #pragma once
 
-#include <map>
+#include <filesystem>
 #include <memory>
+#include <mutex>
 
-#include "exporter/local/interfaces.hpp"
-#include "exporter/node/local_port.hpp"
-#include "probe/hardware/inventory.hpp"
+#include "exporter/local/device_calls.hpp"
+#include "exporter/local/inventory.hpp"
 
 namespace fabricprobe {
-
-class Device;
-
-struct Inventory {
-  std::vector<PortReport> selected;
-  std::vector<PortId> left_out;
-  std::map<PortId, std::shared_ptr<Device>> devices;
-
-  // Empty if there are ports.
-  std::string why_no_ports(const std::filesystem::path& sysfs_root) const;
-  bool operator==(const Inventory&) const = default;
-};
-
-// The GPU of each port that has one: as declared, or else the nearest.
-std::map<PortId, GpuChoice> choose_gpus(std::span<const FoundPort> ports, const PortsConfig& config);
 
 struct PortSample {
   PortId id;
   Time at;
   std::optional<Traffic> traffic;
   std::optional<Counters> counters;
+
+  // Blocks.
+  static PortSample take(Sysfs& sysfs, const Port& port, std::span<const Port> others_on_cable,
+                         bool with_counters);
 };
 
-// Keeps track of this node's ports through sysfs, and holds their verbs devices open. Calls block, and come
-// from one thread at a time.
+// Keeps track of this node's ports through sysfs, and holds their verbs devices open.
+//
+// One scan visits the devices in turn. If it hangs in one, the next scan may begin beside it, and passes over
+// that device. So a device that hangs costs one thread, and the others go on.
 class Scanner {
  public:
   // Each level costs some ten times the one before.
   enum class Depth : uint8_t { state, details, tables };
 
-  struct Scan {
-    std::optional<Inventory> inventory;  // if it has changed
+  struct Orders {
+    PortsConfig config;
+    Depth depth = Depth::tables;
+    bool open_devices = true;
+  };
+
+  struct News {
+    bool ready = false;                          // every device has been read, or hangs
+    std::shared_ptr<const Inventory> inventory;  // if it has changed
     std::vector<PortSample> samples;
     bool look_deeper = false;  // a state has changed, and the rest is yet to be read
   };
 
-  explicit Scanner(std::shared_ptr<Sysfs> sysfs) : sysfs_(std::move(sysfs)) {}
+  explicit Scanner(const std::filesystem::path& sysfs_root) : sysfs_(sysfs_root) {}
 
-  // `broken` devices are opened anew.
-  Scan scan(const PortsConfig& config, Depth depth, std::span<const PortId> broken = {});
+  // Blocks. No other call does.
+  void scan(const Orders& orders);
+  // What the scans have found since the last call. Call it about once a second, which times the hangs.
+  News take_news();
+
+  // At the next look at its details, the device is opened anew; or must show that it can make queue pairs.
+  void reopen(const std::string& device);
+  void suspect(const std::string& device);
+
+  Sysfs& sysfs() { return sysfs_; }
+  DeviceCalls& calls() { return calls_; }
 
  private:
-  bool update_states();
-  bool details_changed();
-  void find(const PortsConfig& config);
-  Inventory take_inventory(const PortsConfig& config);
-  Attempt<std::shared_ptr<Device>> device_for(const Port& port, const PortSettings& settings) const;
+  struct Entry {
+    std::shared_ptr<const DeviceFacts> facts = std::make_shared<DeviceFacts>();
+    Depth to_read = Depth::tables;
+    bool to_refresh = true;  // its verbs side
+    bool to_reopen = false;
+    bool suspect = false;
+    bool visited = false;  // a scan is in it
+    bool read = false;
+    bool sampled = false;
+    bool gone = false;
+    Duration hung_for{};
+    Time last_hung{};
+    std::optional<Problem> hang;
+  };
+  class Visit;
 
-  std::shared_ptr<Sysfs> sysfs_;
-  std::vector<PortId> ids_;
-  std::vector<FoundPort> found_;
-  std::vector<Port> outlines_;
-  std::map<PortId, GpuChoice> gpus_;
-  std::optional<Inventory> inventory_;
+  void read_host(const Orders& orders);
+  void read_network();
+  void read_device(const std::string& name, const Orders& orders);
+  void use_device(const std::string& name, const Orders& orders, const Inventory& inventory, Time began);
+  void find_gpus(const Orders& orders, const Inventory& inventory);
+  std::vector<std::string> device_names();
+  // These two need the mutex.
+  const std::shared_ptr<const Inventory>& assemble();
+  void time_hangs();
+
+  Sysfs sysfs_;
+  DeviceCalls calls_;
+
+  std::mutex mutex_;  // for all below. Never held during a call that can block
+  std::map<std::string, Entry> devices_;
+  Entry bus_, network_, gpus_;  // what is read for the whole host, each of which can hang by itself
+  HostFacts host_;
+  PortsConfig config_;
+  bool changed_ = true;
+  std::shared_ptr<const Inventory> inventory_;
+  std::shared_ptr<const Inventory> told_;
+  std::vector<PortSample> samples_;
+  bool look_deeper_ = false;
+  Time last_timing_ = Clock::now();
 };
+
+// One whole look, for a command. It returns even if a device hangs.
+Scanner::News scan_once(const std::filesystem::path& sysfs_root, const Scanner::Orders& orders);
 
 }  // namespace fabricprobe

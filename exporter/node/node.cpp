@@ -1,7 +1,6 @@
 #include "exporter/node/node.hpp"
 
 #include "exporter/verdict/expected_rate.hpp"
-#include "exporter/verdict/pairing.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -11,9 +10,10 @@ constexpr Duration kJobMemory = 5min;
 // While a port is under inquiry, other transfers must leave room in its budget for this many.
 constexpr int kRetestsOfAnInquiry = 12;
 
-bool same_fault(const Fault& a, const Fault& b) {
-  return a.port == b.port && a.reason == b.reason && a.direction == b.direction;
-}
+// An agent asks again every second.
+constexpr Duration kYieldTime = 3s;
+// For light probes that were under way.
+constexpr Duration kLightProbeTail = 300ms;
 
 }  // namespace
 
@@ -31,9 +31,14 @@ void Node::configure(NodeSettings settings, Time now) {
 
   const auto gone = [&](const std::string& peer) { return !seat.cluster->members().find(peer); };
   std::erase_if(labels_, [&](const auto& entry) { return gone(entry.first); });
+  ports_.forget_peers_if(gone);
+  missed_peers_.forget_if(gone);
   for (auto& port : ports_.all()) {
     port.peer_rates.forget_if(gone);
     port.peer_mtus.forget_if(gone);
+    port.peer_rails.forget_if(gone);
+    port.obstacle_peers.forget_if(gone);
+    port.statistics.loopback_failures = 0;
     for (auto& ratios : port.statistics.ratios.items) ratios.forget_if(gone);
     port.statistics.loopback.reset();
   }
@@ -50,27 +55,34 @@ void Node::forget_what_is_not_measured() {
   }
 }
 
-void Node::restore(std::span<const Fault> faults, Time now) {
-  const auto applying = ports_.restore({faults.begin(), faults.end()}, now);
+StoredState Node::state() const {
+  auto known = ports_.known_ports();
+  const auto count = known.size();
+  return {faults_, std::move(known), count, in_doubt_};
+}
+
+void Node::restore(const StoredState& stored, Time now) {
+  in_doubt_ = stored.in_doubt;
+  const auto applying = ports_.restore(stored, now);
   ports_changed(now);
   for (const auto& fault : applying) {
     if (!is_condition(fault.reason)) diagnosis_.restore(fault, now);
   }
   forget_what_is_not_measured();
   // They were announced before the restart.
-  faults_.assign(faults.begin(), faults.end());
+  faults_ = stored.faults;
   events_.clear();
   collect_events(now, true);
 }
 
-void Node::update_ports(std::span<const PortReport> selected, std::span<const PortId> left_out, Time now) {
-  ports_.update(selected, left_out, now);
+void Node::update_ports(const PortList& list, Time now) {
+  ports_.update(list, now);
+  for (auto& port : ports_.all()) port.reseated |= paused_ && !port.active();
   ports_changed(now);
 }
 
 void Node::ports_changed(Time now) {
   view_.ports.clear();
-  view_.shortage = ports_.unnamed_shortage();
   Duration meeting_time{};
   for (const auto& port : ports_.all()) {
     view_.ports.push_back(port.view);
@@ -88,8 +100,34 @@ void Node::ports_changed(Time now) {
 }
 
 std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
-  if (port.hides_traffic() && settings_.probe.quiet_period > 0s) return Reason::traffic_unknown;
-  return port.traffic.occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
+  const auto hidden = port.report.port.hidden_functions;
+  if (hidden != HiddenFunctions::none && !port.settings.ignore_virtual_functions &&
+      settings_.probe.quiet_period > 0s)
+    return hidden == HiddenFunctions::in_pods ? Reason::busy : Reason::traffic_unknown;
+  return port.traffic->occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
+}
+
+bool Node::refuses(const std::string& requester, Time now) const {
+  return (paused_ || now < yielded_until_) && !(has_request() && requester == view_.name);
+}
+
+void Node::yield_to_agent(Time now) {
+  if (now >= yielded_until_) yielded_since_ = now;
+  yielded_until_ = now + kYieldTime;
+  hold_schedule(now);
+  for (auto& port : ports_.all()) port.traffic->expect_agent(yielded_until_);
+}
+
+bool Node::has_yielded(Time now) const {
+  return now >= yielded_since_ + kLightProbeTail &&
+         std::ranges::all_of(ports_.all(), [&](const LocalPort& port) { return port.traffic->settled(now); });
+}
+
+void Node::accept_repair(const PortId& id, Time now) {
+  auto* port = ports_.find(id);
+  if (port == nullptr || !std::exchange(port->reseated, false)) return;
+  port->conditions.forget_history();
+  collect_events(now, true);
 }
 
 std::optional<Problem> Node::gpu_obstacle(const LocalPort& port, bool on_request, Time now) const {
@@ -123,7 +161,7 @@ void Node::refresh_occupancy(Time now) {
 void Node::sample_traffic(const PortId& id, const std::optional<Traffic>& traffic, Time at) {
   if (auto* port = ports_.find(id)) {
     const auto& capacity = port->view.capacity;
-    port->traffic.sample(
+    port->traffic->sample(
         traffic, capacity ? capacity->line_rate : port->report.port.rate.value_or(Rate::gigabits(1)), at);
   }
 }
@@ -140,6 +178,11 @@ std::vector<Task> Node::due(Time now, WallTime wall) {
   refresh_occupancy(now);
   if (now < schedule_held_until_) return {};
   auto tasks = diagnosis_.due(now, last_task_id_);
+  // What an operator's probe has found is followed up, whatever the pause.
+  for (auto& task : tasks) {
+    if (paused_ && has_request()) task.requester = view_.name;
+  }
+  if (!paused_ && surveys_under_way_ == 0) add_surveys(tasks);
   if (auto task = scheduler_.due(wall, idle_ports_)) {
     task->id = ++last_task_id_;
     tasks.push_back(std::move(*task));
@@ -148,7 +191,24 @@ std::vector<Task> Node::due(Time now, WallTime wall) {
   return tasks;
 }
 
+void Node::add_surveys(std::vector<Task>& tasks) {
+  const auto& seat = settings_.seat;
+  surveys_under_way_ = ports_.begin_survey();
+  for (size_t rank = 0; rank < surveys_under_way_; ++rank) {
+    tasks.push_back(
+        {.id = ++last_task_id_,
+         .purpose = Purpose::survey,
+         .initiator = seat.name,
+         .responder = seat.cluster->members()[seat.cluster->nearness().outward(*seat.index, rank)]});
+  }
+}
+
 void Node::task_done(const Task& task, std::span<const ProbeResult> results, Time now) {
+  if (task.purpose == Purpose::survey) {
+    if (--surveys_under_way_ > 0) return;
+    ports_.survey_done(now);
+    return ports_changed(now);
+  }
   if (is_first_attempt(task.purpose)) return scheduler_.done(task, results);
   diagnosis_.task_done(task, results, now);
   collect_events(now, false);
@@ -160,6 +220,7 @@ Duration Node::time_to_next(Time now, WallTime wall) const {
 }
 
 const NodeView& Node::view(Time now) {
+  view_.paused = refuses({}, now);
   for (size_t i = 0; i < view_.ports.size(); ++i) {
     const auto& port = ports_.all()[i];
     if (settings_.ports.with_gpus)
@@ -178,6 +239,8 @@ void Node::met(const NodeView& peer, Time now) {
   if (std::ranges::find(peer.ports, Reason::busy, &PortView::occupied) != peer.ports.end())
     last_saw_a_job_ = now;
   if (peer.name == view_.name || !settings_.seat.cluster->members().find(peer.name)) return;
+  last_met_ = now;
+  if (missed_peers_.size() > 0) missed_peers_ = {};
   // A pod's old and new address can both be listed, and under one label their series would collide.
   const auto has_label = [&](const auto& entry) { return entry.second == peer.label; };
   if (!peer.label.empty() && peer.label != label_of(peer.name) &&
@@ -185,16 +248,14 @@ void Node::met(const NodeView& peer, Time now) {
     labels_[peer.name] = peer.label;
   }
 
-  const auto match = match_rails(view_.ports, peer.ports);
-  bool changed = false;
-  for (size_t i = 0; i < match.size(); ++i) {
-    auto& port = ports_.all()[i];
-    if (!match[i] || !port.learn_from(peer.name, peer.ports[*match[i]], peer.ports.size() > match.size()))
-      continue;
-    ports_.reassess(port, now);
-    changed = true;
-  }
-  if (changed) ports_changed(now);
+  if (ports_.learn_from(peer, view_.ports, now)) ports_changed(now);
+}
+
+void Node::missed(const std::string& peer, const Problem& why) {
+  // A wrong key or version says more than a peer that is away.
+  if (missed_peers_.size() == 0 || why.reason != Reason::peer_away)
+    why_missed_ = {why.reason, fmt::format("{}: {}", peer, why.detail)};
+  missed_peers_.add(peer, 0);
 }
 
 const std::string& Node::label_of(const std::string& peer) const {
@@ -212,29 +273,33 @@ MeetingRules Node::meeting_rules(Time now) const {
   return {.duration = settings_.probe.duration,
           .pass_ratio = settings_.probe.pass_ratio,
           .connection = settings_.probe.connection,
+          .queue_pairs = settings_.probe.queue_pairs,
+          .ece = settings_.probe.ece,
           .fleet_is_busy = last_saw_a_job_ && now < *last_saw_a_job_ + kJobMemory,
           .path_for = path_for};
 }
 
 std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
-                                   bool force) {
+                                   const Consent& consent) {
   auto* port = ports_.find(id);
-  if (view_.paused) return Problem{Reason::paused};
+  if (refuses(consent.requester, now)) return Problem{Reason::paused};
   if (port == nullptr || port->view.unusable) return Problem{Reason::not_active};
   const bool on_request = purpose == Purpose::check;
   if (kinds_.empty() && !on_request) return Problem{Reason::budget, "this node takes light probes only"};
-  if (const auto reason = occupied(*port, now); reason && !(on_request && force)) return Problem{*reason};
+  if (const auto reason = occupied(*port, now); reason && !(on_request && consent.force))
+    return Problem{*reason};
   const bool yields = diagnosis_.ports().competes_with_inquiry(id, purpose);
   const auto needed = yields ? (1 + kRetestsOfAnInquiry) * worst_case : worst_case;
-  if (!on_request && !port->budget.allows(purpose, needed, settings_.probe.max_duty, now))
+  if (!on_request && consent.requester.empty() &&
+      !port->budget.allows(purpose, needed, settings_.probe.max_duty, now))
     return Problem{Reason::budget};
-  port->traffic.own_transfer_begins(now);
+  port->traffic->own_transfer_begins(now);
   return std::nullopt;
 }
 
 void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now, uint64_t bytes) {
   if (auto* port = ports_.find(id)) {
-    port->traffic.own_transfer_ends(now, bytes);
+    port->traffic->own_transfer_ends(now, bytes);
     if (purpose != Purpose::check) port->budget.charge(purpose, wire_time, now);
     port->statistics.wire_time += wire_time;
   }
@@ -242,65 +307,17 @@ void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time,
 
 void Node::observe(const ProbeResult& result, Role role, Time now) {
   auto* port = ports_.find(result.ends[role].port);
-  // A check may use sizes and limits of its own, so its results say nothing about the usual ones.
-  if (port == nullptr || result.purpose == Purpose::check) return;
-  port->statistics.count(result, role, now);
+  if (port == nullptr) return;
+  // A check may use sizes and limits of its own, so its verdicts say nothing about the usual ones.
+  const bool counts = result.purpose != Purpose::check;
+  if (counts) port->statistics.count(result, role, now);
   // Loopback never leaves the NIC, so it says nothing of the cable.
   if (result.ends[other(role)].node == view_.name) return;
+  if (ports_.learn_from(result, role, now)) ports_changed(now);
+  if (!counts) return;
   diagnosis_.observe(result, role, now);
-  collect_events(now, false);
-}
-
-std::vector<Fault> Node::standing_faults() const {
-  std::vector<Fault> faults;
-  for (const auto& port : ports_.all()) {
-    for (const auto& [reason, evidence] : port.conditions.faults()) {
-      if (situation_of(port.view).down && reason > Reason::flapping) continue;
-      faults.push_back({.port = port.id(), .rail = port.view.rail, .reason = reason, .evidence = evidence});
-    }
-  }
-  if (const auto& shortage = view_.shortage)
-    faults.push_back({.reason = shortage->reason, .evidence = {.detail = shortage->detail}});
-  for (auto& fault : diagnosis_.ports().faults()) {
-    const auto port = std::ranges::find(ports_.all(), fault.port, &LocalPort::id);
-    if (port != ports_.all().end()) {
-      fault.rail = port->view.rail;
-      name_gpu_part(fault, port->gpu.report() && port->gpu.report()->slot_is_slow());
-    }
-    if (std::ranges::none_of(faults, [&](const Fault& f) { return same_fault(f, fault); }))
-      faults.push_back(std::move(fault));
-  }
-  return faults;
-}
-
-void Node::collect_events(Time now, bool conditions_changed) {
-  const auto add_port_details = [this](Fault& fault) {
-    if (const auto* port = ports_.find(fault.port)) {
-      fault.pci_address = port->report.port.pci_address;
-      fault.ports_of_node = ports_.all().size();
-      fault.never_active = !port->conditions.seen_active();
-      fault.evidence.counters_moved = port->conditions.counters_moved();
-    }
-  };
-  bool changed = conditions_changed;
-  for (auto& event : diagnosis_.take_events()) {
-    changed |= !event.fault.of_link();
-    if (event.fault.of_link()) add_port_details(events_.emplace_back(std::move(event)).fault);
-  }
-  if (!changed) return;
-
-  auto before = std::exchange(faults_, standing_faults());
-  for (auto& fault : faults_) {
-    add_port_details(fault);
-    const auto known = std::ranges::find_if(before, [&](const Fault& f) { return same_fault(f, fault); });
-    fault.since = known == before.end() ? now : known->since;
-    if (known == before.end()) {
-      events_.push_back({true, fault});
-    } else {
-      before.erase(known);
-    }
-  }
-  for (auto& fault : before) events_.push_back({false, std::move(fault)});
+  // A fault that stands shows its latest reading.
+  collect_events(now, result.failed() && !faults_.empty());
 }
 
 }  // namespace fabricprobe

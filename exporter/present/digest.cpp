@@ -21,9 +21,9 @@ Section capped(Section section, size_t limit) {
   return section;
 }
 
-Section suspects_section(const Findings& findings) {
-  Section section{.title = "Suspects, worst first"};
-  for (const auto& [host, fault] : findings.suspects) {
+Section suspects_section(const Findings& findings, Section section,
+                         std::span<const Findings::Suspect> suspects) {
+  for (const auto& [host, fault] : suspects) {
     auto finding = describe(fault);
     if (!fault.rail.empty()) finding += ", rail " + fault.rail;
     section.entries.push_back(
@@ -67,8 +67,9 @@ struct Gap {
   bool details_differ = false;
 };
 
-// A link counts for the end that has more links unmeasured for that reason, so that one busy host makes one
-// entry and not one for each of its peers. The links of an unreachable host need no second mention.
+// A link counts for the end that caused the skip, or else for the one that has more links unmeasured for that
+// reason. So one busy host makes one entry and not one for each of its peers. The links of an unreachable
+// host need no second mention.
 std::map<HostAndReason, Gap> gaps_of(const Findings& findings) {
   const auto is_gap = [&](const Findings::Link& link) {
     return link.unmeasured() && findings.hosts.at(link.host).unreachable.empty() &&
@@ -86,7 +87,9 @@ std::map<HostAndReason, Gap> gaps_of(const Findings& findings) {
     const HostAndReason near{link.host, *link.reason};
     const HostAndReason far{link.peer, *link.reason};
     const bool names_peer = link.reason == Reason::peer_away || link.reason == Reason::peer_setup;
-    auto& gap = gaps[names_peer || involved[far] > involved[near] ? far : near];
+    const bool counts_for_peer =
+        link.caused_by ? link.caused_by == Role::responder : names_peer || involved[far] > involved[near];
+    auto& gap = gaps[counts_for_peer ? far : near];
     ++gap.links;
     if (gap.detail == 0) gap.detail = link.detail;
     if (findings.details.at(link.detail) != findings.details.at(gap.detail)) gap.details_differ = true;
@@ -99,6 +102,10 @@ Section unmeasured_section(const Findings& findings) {
   std::vector<std::pair<HostAndReason, Gap>> largest_first(gaps.begin(), gaps.end());
   std::ranges::stable_sort(largest_first, std::greater(), [](const auto& gap) { return gap.second.links; });
   Section section{.title = "Unmeasured"};
+  for (const auto& host : findings.hosts) {
+    if (host.none_chosen)
+      section.entries.push_back({printable(host.name), "--devices matches none of its ports"});
+  }
   for (const auto& [key, gap] : largest_first) {
     auto finding = fmt::format("{}, {}", name_of(key.second), counted(gap.links, "link"));
     if (const auto& detail = findings.details.at(gap.detail); !detail.empty()) {
@@ -132,6 +139,7 @@ std::string summary_of(const Findings& findings) {
   if (tally.passed_on_repeat > 0) text += fmt::format("; {} passed only on a repeat", tally.passed_on_repeat);
   if (tally.unreachable_hosts > 0)
     text += fmt::format("; {} unreachable", counted(tally.unreachable_hosts, "host"));
+  if (!findings.warnings.empty()) text += "; " + counted(findings.warnings.size(), "warning");
   if (findings.interrupted) text += "; interrupted";
   return text;
 }
@@ -142,9 +150,12 @@ std::vector<Section> sections_of(const Findings& findings, size_t limit) {
     return link.blame != Blame::local && link.blame != Blame::peer;
   };
   std::vector sections{
-      suspects_section(findings), links_section(findings, {.title = "Failing loopbacks"}, limit, is_loopback),
+      suspects_section(findings, {.title = "Suspects, worst first"}, findings.suspects),
+      links_section(findings, {.title = "Failing loopbacks"}, limit, is_loopback),
       links_section(findings, {.title = "Failing links with no port to blame"}, limit, is_unblamed),
-      capped(unreachable_section(findings), limit), capped(unmeasured_section(findings), limit)};
+      capped(suspects_section(findings, {.title = "Warnings"}, findings.warnings), limit),
+      capped(unreachable_section(findings), limit),
+      capped(unmeasured_section(findings), limit)};
   std::erase_if(sections, [](const Section& section) { return section.entries.empty(); });
   return sections;
 }

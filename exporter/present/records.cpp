@@ -33,9 +33,9 @@ Json link_record(const Findings& findings, const Findings::Link& link, const Now
   return json;
 }
 
-Json suspect_records(const Findings& findings, const Now& now) {
+Json suspect_records(const Findings& findings, std::span<const Findings::Suspect> suspects, const Now& now) {
   auto records = Json::array();
-  for (const auto& [host, fault] : findings.suspects) {
+  for (const auto& [host, fault] : suspects) {
     records.push_back(fault_document(fault, now));
     records.back()["node"] = findings.hosts.at(host).name;
   }
@@ -97,7 +97,8 @@ void write_json(const Findings& findings, std::ostream& out) {
   for (const auto& link : findings.links) {
     out << std::exchange(separator, ",\n") << dump(link_record(findings, link, now));
   }
-  out << "],\n\"suspects\":" << dump(suspect_records(findings, now))
+  out << "],\n\"suspects\":" << dump(suspect_records(findings, findings.suspects, now))
+      << ",\n\"warnings\":" << dump(suspect_records(findings, findings.warnings, now))
       << ",\n\"unreachable\":" << dump(unreachable_records(findings))
       << ",\n\"summary\":" << dump(summary_record(findings)) << "}\n";
 }

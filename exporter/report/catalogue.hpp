@@ -36,6 +36,7 @@ inline constexpr Definition
     kPortEventsSaturated{"port_events_saturated", "1 if the counter is stuck at its ceiling, and no longer counts."},
     kPortNotProbed{"port_not_probed", "1 while the port takes no timed transfers."},
     kPortFault{"port_fault", "1 while this port itself is at fault."},
+    kPortWarning{"port_warning", "1 while this port needs a look, though nothing proves it broken."},
     kPortFaultMeasured{"port_fault_measured_bytes_per_second", "The rate that shows the port's fault."},
     kPortFaultExpected{"port_fault_expected_bytes_per_second", "The rate that the faulty port should give."},
     kPortRatio{"port_bandwidth_ratio", "Median of measured over expected bandwidth with the last five peers."},
@@ -56,6 +57,8 @@ inline constexpr Definition
     kProbeSeconds{"probe_seconds_total", "Time for which the port has carried timed transfers, in either role."},
 
     kHostFault{"host_fault", "1 while every rail of this node is slow."},
+    kHostWarning{"host_warning", "1 while this node's set-up needs a look."},
+    kHealth{"health", "1 for the state that 'fabricprobe status' prints."},
     kBuildInfo{"build_info", "The exporter's version."},
     kNodeInfo{"node_info", "This node's name, as its peers' series have it."},
     kPorts{"ports", "RDMA ports that are watched."},

@@ -1,5 +1,8 @@
 #include "exporter/report/documents.hpp"
 
+#include "exporter/report/health.hpp"
+#include "exporter/verdict/expected_rate.hpp"
+
 namespace fabricprobe {
 namespace {
 
@@ -11,15 +14,13 @@ Json time_or_null(const std::optional<Time>& at, const Now& now) {
 }
 
 Json evidence_document(const Evidence& evidence) {
-  auto counters = Json::object();
-  for (const auto& [counter, by] : evidence.counters_moved) counters[std::string(name_of(counter))] = by;
   Json json;
   json["measured_bytes_per_second"] = evidence.measured;
   json["expected_bytes_per_second"] = evidence.expected;
   json["peers"] = evidence.peers;
   json["flow_labels"] = evidence.flow_labels;
   json["detail"] = text_or_null(evidence.detail);
-  json["counters_moved"] = std::move(counters);
+  json["counters_moved"] = evidence.counters_moved;
   return json;
 }
 
@@ -30,8 +31,11 @@ Json port_document(const Overview& overview, const LocalPort& local) {
   json["device"] = port.id.device;
   json["port"] = port.id.number;
   json["rail"] = local.view.rail;
-  json["state"] = local.present ? Json(port.status.state) : Json("missing");
+  json["state"] = local.present ? Json(port.status.state) : Json(local.lent ? "lent" : "missing");
   json["rate_bytes_per_second"] = local.present ? port.rate : std::nullopt;
+  const auto& capacity = local.view.capacity;
+  json["expected_bytes_per_second"] = capacity ? Json(expected_rate(*capacity, *capacity)) : Json();
+  json["limited_by"] = capacity ? Json(is_pcie_bound(*capacity, *capacity) ? "pcie" : "wire") : Json();
   json["not_probed"] = why ? Json(why->reason) : Json();
   json["not_probed_detail"] = text_or_null(why ? why->detail : "");
   json["gpu_not_probed_detail"] = text_or_null(overview.why_gpu_not_probed(local).value_or(Problem()).detail);
@@ -89,7 +93,7 @@ Json link_document(const std::string& node, const std::string& rail, const std::
   return json;
 }
 
-Json status_document(const Overview& overview) {
+Json status_document(const Overview& overview, std::span<const PortId> unmeasured) {
   const auto& node = overview.node;
   Json json;
   json["node"] = node.settings().label;
@@ -105,11 +109,13 @@ Json status_document(const Overview& overview) {
     json["pause"]["reason"] = overview.pause->reason;
     json["pause"]["until_timestamp_seconds"] = to_seconds(overview.pause->until.time_since_epoch());
   }
-  json["ports"] = json["faults"] = Json::array();
+  json["ports"] = json["faults"] = json["warnings"] = json["unmeasured"] = Json::array();
   for (const auto& port : node.ports()) json["ports"].push_back(port_document(overview, port));
-  for (const auto& fault : node.faults()) json["faults"].push_back(fault_document(fault, overview.now));
-  for (const auto& fault : node.diagnosis().links().fabric_faults())
-    json["faults"].push_back(fault_document(fault, overview.now));
+  for (const auto& port : unmeasured) json["unmeasured"].push_back(to_string(port));
+  const auto health = health_of(overview, unmeasured);
+  json["health"] = {{"state", health.state}, {"summary", health.summary}};
+  for (const auto& finding : health.findings)
+    json[finding.warning ? "warnings" : "faults"].push_back(fault_document(finding, overview.now));
   return json;
 }
 

@@ -10,7 +10,8 @@ namespace fabricprobe {
 Json fault_document(const Fault& fault, const Now& now);
 Json link_document(const std::string& node, const std::string& rail, const std::string& peer,
                    const LinkRow& row, const Now& now);
-Json status_document(const Overview& overview);
+// `unmeasured` are the ports that a probe on request could not measure.
+Json status_document(const Overview& overview, std::span<const PortId> unmeasured = {});
 
 struct LinksQuery {
   static constexpr size_t kMaxLimit = 5000;

@@ -4,6 +4,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "exporter/report/catalogue.hpp"
+#include "exporter/report/health.hpp"
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {
@@ -87,10 +88,20 @@ void add_node(Scrape& scrape, const Overview& overview) {
   scrape.add(metric::kListDiffers, {}, overview.list_differs);
   scrape.add(metric::kSysfsErrors, {}, overview.sysfs_errors);
   scrape.add(metric::kLastScan, {}, overview.last_scan);
+}
 
-  for (const auto& fault : node.faults()) {
-    const auto labels = with(fault.of_host() ? Labels() : port_labels(fault.port, fault.rail),
-                             {{"reason", name_of(fault.reason)}, {"direction", name_of(fault.direction)}});
+// The faults of links are among the links' own series.
+void add_health(Scrape& scrape, const Health& health) {
+  scrape.add_states(metric::kHealth, {}, std::optional(health.state));
+  for (const auto& fault : health.findings) {
+    if (fault.of_link()) continue;
+    auto labels = with(fault.of_host() ? Labels() : port_labels(fault.port, fault.rail),
+                       {{"reason", name_of(fault.reason)}});
+    if (fault.warning) {
+      scrape.add(fault.of_host() ? metric::kHostWarning : metric::kPortWarning, labels, 1);
+      continue;
+    }
+    labels = with(std::move(labels), {{"direction", name_of(fault.direction)}});
     scrape.add(fault.of_host() ? metric::kHostFault : metric::kPortFault, labels, 1);
     if (fault.of_host()) continue;
     scrape.add(metric::kPortFaultMeasured, labels, fault.evidence.measured);
@@ -100,7 +111,7 @@ void add_node(Scrape& scrape, const Overview& overview) {
 
 void add_hardware(Scrape& scrape, const Labels& labels, const LocalPort& local) {
   const auto& port = local.report.port;
-  if (!local.present || port.status.state)
+  if (local.present ? port.status.state.has_value() : !local.lent)
     scrape.add(metric::kPortUp, labels, local.present && port.status.active());
   scrape.add(metric::kPortFlaps, labels, local.conditions.flaps());
   scrape.add(metric::kPortLastChange, labels, local.conditions.last_change());
@@ -204,6 +215,7 @@ void add_link(Scrape& scrape, const Overview& overview, const LinkRow& row) {
 std::string render_metrics(const Overview& overview, std::span<const LinkRow> links) {
   Scrape scrape(overview.now);
   add_node(scrape, overview);
+  add_health(scrape, health_of(overview));
   for (const auto& port : overview.node.ports()) {
     const auto labels = port_labels(port.id(), port.view.rail);
     add_hardware(scrape, labels, port);

@@ -17,6 +17,8 @@ constexpr std::string_view kStatusTemplate =
     ;
 constexpr std::string_view kStatusStyle =
 #include "embedded/report/status_page.css.inc"
+#include "exporter/report/health.hpp"
+#include "exporter/verdict/expected_rate.hpp"
     ;
 
 int failing_link_count(const Node& node, const LocalPort& port) {
@@ -24,13 +26,16 @@ int failing_link_count(const Node& node, const LocalPort& port) {
   return std::reduce(by_blame.begin(), by_blame.end());
 }
 
-std::string headline_html(const Overview& overview) {
+std::string headline_html(const Overview& overview, const Health& health) {
   const auto& node = overview.node;
-  if (const auto count = node.faults().size(); count > 0)
-    return fmt::format("<span class=bad>{} fault{}</span>", count, count == 1 ? "" : "s");
+  const auto counted = [](size_t count, std::string_view noun) {
+    return fmt::format("<span class=bad>{} {}{}</span>", count, noun, count == 1 ? "" : "s");
+  };
+  if (health.state == HealthState::fault)
+    return counted(std::ranges::count_if(health.findings, &Fault::drains), "fault");
   if (node.ports().empty()) return "<span class=faint>no ports</span>";
-  if (std::ranges::any_of(node.ports(), [&](const auto& port) { return failing_link_count(node, port) > 0; }))
-    return "<span class=bad>links fail, but no port of this node is at fault</span>";
+  if (health.state == HealthState::unknown) return "<span class=faint>unknown</span>";
+  if (health.state == HealthState::warning) return counted(health.findings.size(), "warning");
   return node.paused() ? "<span class=faint>paused</span>" : "<span class=good>no faults</span>";
 }
 
@@ -46,7 +51,7 @@ std::string schedule_text(const Overview& overview) {
                      to_string(node.settings().slot), next);
 }
 
-std::string notices_html(const Overview& overview) {
+std::string notices_html(const Overview& overview, const Health& health) {
   std::string html;
   const auto notice = [&](std::string_view title, std::string_view text) {
     html += fmt::format("<p class=notice><b>{}</b> {}</p>\n", title, escape_html(text));
@@ -54,15 +59,16 @@ std::string notices_html(const Overview& overview) {
   if (const auto& pause = overview.pause)
     notice(fmt::format("Paused for another {}.", age_text(pause->until - overview.now.wall)), pause->reason);
   if (!overview.why_no_ports.empty()) notice("No ports to watch:", overview.why_no_ports);
-  if (!overview.reload_error.empty()) notice("The old configuration keeps running:", overview.reload_error);
+  if (health.state == HealthState::unknown && overview.why_no_ports.empty())
+    notice("Unknown:", health.summary);
   if (overview.list_differs) notice("The list of nodes differs", "from that of most peers.");
   return html;
 }
 
 std::string evidence_text(const Fault& fault, const Overview& overview) {
   const auto& evidence = fault.evidence;
-  std::vector<std::string> parts{
-      fmt::format("Confirmed {} ago", age_text(overview.now.steady - fault.since))};
+  std::vector<std::string> parts{fmt::format("{} {} ago", fault.warning ? "First seen" : "Confirmed",
+                                             age_text(overview.now.steady - fault.since))};
   if (fault.of_link()) parts.push_back(fmt::format("blame: {}", name_of(fault.blame)));
   if (!evidence.peers.empty()) {
     std::vector<std::string> peers;
@@ -80,15 +86,13 @@ std::string evidence_text(const Fault& fault, const Overview& overview) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-std::string faults_html(const Overview& overview) {
-  auto faults = overview.node.faults();
-  std::ranges::move(overview.node.diagnosis().links().fabric_faults(), std::back_inserter(faults));
+std::string faults_html(const Overview& overview, const std::vector<Fault>& faults) {
   if (faults.empty()) return "";
-  std::string html = "<h2>Faults</h2>\n";
+  std::string html = "<h2>Findings</h2>\n";
   for (const auto& fault : std::span(faults).first(std::min(faults.size(), kMostFaultsOnPage))) {
-    html += fmt::format("<div class=fault><p><b>{}</b></p><p>Next: {}</p><p class=faint>{}</p></div>\n",
-                        escape_html(describe(fault)), escape_html(next_step(fault)),
-                        escape_html(evidence_text(fault, overview)));
+    html += fmt::format("<div class={0}><p>{0}: <b>{1}</b></p><p>Next: {2}</p><p class=faint>{3}</p></div>\n",
+                        fault.drains() ? "fault" : "warning", escape_html(describe(fault)),
+                        escape_html(next_step(fault)), escape_html(evidence_text(fault, overview)));
   }
   if (faults.size() > kMostFaultsOnPage)
     html += "<p>There are more: see <a href=\"api/v1/links?failing=true\">the failing links</a>.</p>\n";
@@ -109,10 +113,15 @@ std::string port_row(const Overview& overview, const LocalPort& local) {
   cell(to_string(port.id), std::ranges::find(faults, port.id, &Fault::port) != faults.end());
   cell(local.view.rail);
   const std::string_view state = port.status.state ? name_of(*port.status.state) : "unknown";
-  cell(local.present ? state : "missing", !local.present || !port.status.active());
+  cell(local.present ? state
+       : local.lent  ? "lent"
+                     : "missing",
+       !local.active() && local.expectation.level != Expected::no);
   auto rate = local.present && port.rate ? to_string(*port.rate) : "";
   if (const auto& capacity = local.view.capacity; capacity && port.rate && capacity->line_rate != port.rate)
     rate += fmt::format(" (expected {})", to_string(capacity->line_rate));
+  if (const auto& capacity = local.view.capacity; capacity && is_pcie_bound(*capacity, *capacity))
+    rate += fmt::format(" (PCIe carries {})", to_string(*capacity->pcie));
   cell(rate);
   for (const auto direction : {Direction::transmit, Direction::receive}) {
     const auto ratio = local.statistics.ratios[direction].median();
@@ -142,12 +151,14 @@ std::string ports_html(const Overview& overview) {
 }  // namespace
 
 std::string status_page(const Overview& overview, std::string_view peer) {
+  const auto health = health_of(overview);
   return fmt::format(
       fmt::runtime(kStatusTemplate), fmt::arg("style", stylesheet()), fmt::arg("status_style", kStatusStyle),
       fmt::arg("node", escape_html(overview.node.settings().label)),
-      fmt::arg("headline", headline_html(overview)),
-      fmt::arg("schedule", escape_html(schedule_text(overview))), fmt::arg("notices", notices_html(overview)),
-      fmt::arg("faults", faults_html(overview)), fmt::arg("ports", ports_html(overview)),
+      fmt::arg("headline", headline_html(overview, health)),
+      fmt::arg("schedule", escape_html(schedule_text(overview))),
+      fmt::arg("notices", notices_html(overview, health)),
+      fmt::arg("faults", faults_html(overview, health.findings)), fmt::arg("ports", ports_html(overview)),
       fmt::arg("map", peer_map_html(overview, peer)), fmt::arg("version", version()));
 }
 

@@ -12,6 +12,7 @@ namespace fabricprobe {
 namespace {
 
 using Local = asio::local::stream_protocol;
+using LocalHandler = LocalSocket::Handler;
 
 // Users of the node must not be able to hold the exporter's descriptors.
 constexpr int64_t kMostUntrusted = 16;
@@ -32,12 +33,12 @@ Async<> answer_caller(std::shared_ptr<Local::socket> socket, std::shared_ptr<con
                              asio::redirect_error(asio::use_awaitable, failed));
 }
 
-Async<> accept_callers(asio::io_context& loop, Local::acceptor acceptor,
+Async<> accept_callers(asio::io_context& loop, std::shared_ptr<Local::acceptor> acceptor,
                        std::shared_ptr<const LocalHandler> handler) {
-  while (true) {
+  while (acceptor->is_open()) {
     std::error_code failed;
     const auto socket = std::make_shared<Local::socket>(loop);
-    co_await acceptor.async_accept(*socket, asio::redirect_error(asio::use_awaitable, failed));
+    co_await acceptor->async_accept(*socket, asio::redirect_error(asio::use_awaitable, failed));
     ucred caller{};
     socklen_t size = sizeof caller;
     if (failed || ::getsockopt(socket->native_handle(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) {
@@ -51,30 +52,30 @@ Async<> accept_callers(asio::io_context& loop, Local::acceptor acceptor,
   }
 }
 
+}  // namespace
+
 // The socket of an exporter that has ended refuses.
-bool is_listening(asio::io_context& loop, const Local::endpoint& address) {
-  Local::socket caller(loop, Local());
+bool LocalSocket::taken() const {
+  if (path_.native().size() >= sizeof sockaddr_un().sun_path) return false;
+  const Local::endpoint address(path_.string());
+  Local::socket caller(loop_, Local());
   caller.non_blocking(true);
   // EAGAIN is a full backlog.
   return ::connect(caller.native_handle(), address.data(), address.size()) == 0 || errno == EAGAIN;
 }
 
-}  // namespace
-
-Result<void> serve_locally(asio::io_context& loop, const std::filesystem::path& socket,
-                           LocalHandler handler) {
+Result<void> LocalSocket::listen() {
   try {
-    std::filesystem::create_directories(socket.parent_path());
-    const Local::endpoint address(socket.string());
-    if (is_listening(loop, address)) return error("another exporter answers at {}", socket.string());
-    std::filesystem::remove(socket);
-    Local::acceptor acceptor(loop, address);
-    ::chmod(socket.c_str(), 0666);
-    detach(loop, accept_callers(loop, std::move(acceptor),
-                                std::make_shared<const LocalHandler>(std::move(handler))));
+    if (taken()) return error("another exporter answers at {}", path_.string());
+    std::filesystem::create_directories(path_.parent_path());
+    std::filesystem::remove(path_);
+    const auto acceptor = std::make_shared<Local::acceptor>(loop_, Local::endpoint(path_.string()));
+    ::chmod(path_.c_str(), 0666);
+    if (const auto old = std::exchange(acceptor_, acceptor)) old->close();
+    detach(loop_, accept_callers(loop_, acceptor, handler_));
     return {};
   } catch (const std::system_error& failed) {
-    return error("cannot listen on {}: {}", socket.string(), failed.code().message());
+    return error("cannot listen on {}: {}", path_.string(), failed.code().message());
   }
 }
 

@@ -6,8 +6,10 @@
 #include "exporter/serve/local_socket.hpp"
 #include "exporter/serve/reloader.hpp"
 #include "exporter/serve/routes.hpp"
+#include "exporter/serve/state_keeper.hpp"
 #include "exporter/serve/systemd.hpp"
 #include "exporter/session/probe_now.hpp"
+#include "probe/hardware/sysfs_files.hpp"
 
 #include <asio/signal_set.hpp>
 
@@ -15,7 +17,6 @@ namespace fabricprobe {
 namespace {
 
 constexpr Duration kFilePollInterval = 1s;
-constexpr Duration kInterfacePollInterval = 10s;
 // The wall clock can step, so even a long sleep is cut into pieces.
 constexpr Duration kLongestSleep = 1s;
 
@@ -35,15 +36,18 @@ class Exporter {
         station_(loop, config.sysfs_root),
         hang_up_(loop),
         signals_(loop, SIGTERM, SIGINT, SIGHUP),
-        web_(loop, [this](const HttpRequest& request) { return route(request, overview(), exported_); }) {}
+        web_(loop, [this](const HttpRequest& request) { return route(request, overview(), exported_); }),
+        socket_(loop, status_socket(state_dir_), [this](std::string request, bool trusted) {
+          return answer_locally(std::move(request), trusted);
+        }) {}
 
   Result<void> start(const Setup& setup) {
     if (auto listening = web_.listen(setup.config.web_listen); !listening) return listening;
     if (auto applied = apply(setup); !applied) return applied;
-    const auto local = serve_locally(
-        station_.loop, status_socket(state_dir_),
-        [this](std::string request, bool trusted) { return answer_locally(std::move(request), trusted); });
-    if (!local)
+    // A second exporter leaves the first one's state alone.
+    if (!socket_.taken())
+      stored_ = keeper_.emplace(station_.loop, station_.workers, station_.node, state_dir_).load();
+    if (const auto local = socket_.listen(); !local)
       spdlog::warn(
           "{}; 'fabricprobe status' needs a state_dir that this exporter can write and has to itself",
           local.error());
@@ -51,7 +55,7 @@ class Exporter {
     apply(read_pause(state_dir_), ++pause_reads_);
     spdlog::info("fabricprobe {} is serving on port {}", version(), web_port_);
 
-    detach(station_.loop, station_.hardware.watch([this] { after_scan(); }));
+    station_.watch([this] { after_scan(); });
     detach(station_.loop, watch_files());
     detach(station_.loop, take_signals());
     detach(station_.loop, feed_watchdog());
@@ -73,12 +77,14 @@ class Exporter {
     if (read < applied_pause_read_) return;
     applied_pause_read_ = read;
     const auto problem = stored ? "" : "probing is paused while its state cannot be read: " + stored.error();
-    if (std::exchange(pause_error_, problem) != problem && !stored) spdlog::warn("{}", problem);
+    pause_error_ = problem;
+    station_.node.warn(Reason::config_rejected, reload_error());
     // A pause that cannot be read may well be meant to hold.
     pause_ = stored ? *stored : Pause{std::chrono::system_clock::now() + 1h, stored.error()};
     if (pause_ && pause_->until <= std::chrono::system_clock::now()) pause_.reset();
     if (pause_.has_value() == station_.node.paused()) return;
     station_.node.set_paused(pause_.has_value());
+    station_.hardware.rescan_soon();
     spdlog::info("probing is {}", pause_ ? "paused: " + pause_->reason : "resumed");
   }
 
@@ -103,10 +109,12 @@ class Exporter {
         std::exchange(why_no_ports_, why) != why && !why.empty()) {
       spdlog::warn("no ports to watch: {}", why);
     }
-    if (std::exchange(started_, true)) return announce_faults();
-    const auto stored = read_faults(state_dir_, Now());
-    if (!stored) spdlog::warn("{}", stored.error());
-    station_.node.restore(stored.value_or(std::vector<Fault>()), Clock::now());
+    const bool first = !std::exchange(started_, true);
+    if (first) station_.node.restore(std::exchange(stored_, {}), Clock::now());
+    station_.node.review(Clock::now());
+    const bool faults_changed = announce_findings();
+    if (keeper_) keeper_->save_changes(faults_changed);
+    if (!first) return;
     detach(station_.loop, run_tasks());
     notify_systemd("READY=1");
   }
@@ -116,7 +124,7 @@ class Exporter {
     while (true) {
       const Now now;
       for (auto& task : node.due(now.steady, now.wall)) detach(station_.loop, run_task(std::move(task)));
-      announce_faults();
+      if (announce_findings() && keeper_) keeper_->save_changes(true);
       co_await station_.activity.wait(now.steady +
                                       std::min(node.time_to_next(now.steady, now.wall), kLongestSleep));
     }
@@ -128,84 +136,103 @@ class Exporter {
     station_.activity.raise();
   }
 
-  void announce_faults() {
+  // Says whether a fault that is stored has come or gone.
+  bool announce_findings() {
+    bool changed = false;
     for (const auto& [raised, fault] : station_.node.take_events()) {
-      spdlog::log(raised ? spdlog::level::warn : spdlog::level::info, "fault {}: {}",
-                  raised ? "raised" : "cleared", dump(fault_document(fault, Now())));
-      unsaved_ |= !fault.of_link();
+      spdlog::log(raised ? spdlog::level::warn : spdlog::level::info, "{} {}: {}",
+                  fault.warning ? "warning" : "fault", raised ? "raised" : "cleared",
+                  dump(fault_document(fault, Now())));
+      changed |= fault.drains();
     }
-    if (unsaved_ && !std::exchange(saving_, true)) detach(station_.loop, save_faults());
+    return changed;
   }
 
-  Async<> save_faults() {
-    while (std::exchange(unsaved_, false)) {
-      const auto pending = station_.workers.run(
-          [dir = state_dir_, faults = station_.node.faults()] { return write_faults(dir, faults, Now()); });
-      const auto saved = co_await pending.get();
-      if (!*saved) spdlog::warn("{}; a restart will forget the standing faults", saved->error());
-    }
-    saving_ = false;
-  }
+  struct FilesSeen {
+    Result<std::optional<Pause>> pause;
+    std::optional<uintmax_t> stored_size;
+    bool has_socket = false;
+    std::optional<Result<Setup>> setup;
+  };
 
   Async<> watch_files() {
-    auto interfaces_due = Clock::now() + kInterfacePollInterval;
     while (true) {
       const bool forced = co_await hang_up_.wait(Clock::now() + kFilePollInterval);
       const auto read = ++pause_reads_;
-      const auto pending = station_.workers.run(
-          [this, forced] { return std::pair(read_pause(state_dir_), reloader_.poll(forced, Clock::now())); });
-      // One job for both keeps an idle exporter cheap. But NFS or DNS can hold up a reload for any time.
+      const auto pending = station_.workers.run([this, forced] {
+        return FilesSeen{read_pause(state_dir_), stored_size(state_dir_),
+                         is_present(status_socket(state_dir_)), reloader_.poll(forced, Clock::now())};
+      });
+      // One job for all keeps an idle exporter cheap. But NFS or DNS can hold up a reload for any time.
       auto found = co_await pending.get(Clock::now() + kFilePollInterval);
       while (!found) {
         co_await take_pause();
         found = co_await pending.get(Clock::now() + kFilePollInterval);
       }
-      apply(found->first, read);
-      if (const auto& setup = found->second) {
+      apply(found->pause, read);
+      if (keeper_) keeper_->file_seen(found->stored_size);
+      if (keeper_ && !found->has_socket) std::ignore = socket_.listen();
+      if (const auto& setup = found->setup) {
         const auto applied = setup->and_then([this](const Setup& loaded) { return apply(loaded); });
         reload_error_ = applied ? "" : applied.error();
         if (!applied) spdlog::error("the old configuration keeps running: {}", reload_error_);
+        station_.node.warn(Reason::config_rejected, reload_error());
       }
-      if (Clock::now() < interfaces_due) continue;
-      interfaces_due = Clock::now() + kInterfacePollInterval;
-      station_.refresh_interfaces();
     }
   }
 
   Async<> take_signals() {
     while (co_await signals_.async_wait(asio::use_awaitable) == SIGHUP) hang_up_.raise();
     spdlog::info("stopping");
-    announce_faults();
-    for (const auto limit = Clock::now() + 1s; saving_ && Clock::now() < limit;) co_await sleep_for(10ms);
+    if (keeper_ && started_) keeper_->save_changes(announce_findings());
+    for (const auto limit = Clock::now() + 1s; keeper_ && keeper_->saving() && Clock::now() < limit;)
+      co_await sleep_for(10ms);
     // A worker may be blocked in a driver for seconds. The kernel destroys the QPs, and peers see a hang-up.
     std::quick_exit(0);
   }
 
-  // "status", "probe TIME", or "pause" to read the stored pause now. Each gets the status.
+  Handover hand_over(bool to_agent) {
+    auto& node = station_.node;
+    const auto now = Clock::now();
+    if (to_agent) node.yield_to_agent(now);
+    Handover handover{started_ ? station_.findings() : std::vector<DatedFault>(), node.paused(),
+                      to_agent && node.has_yielded(now)};
+    for (const auto& port : node.ports()) {
+      if (const auto job = port.traffic->last_job(); job && now - *job < 24h)
+        handover.jobs.push_back({port.id(), now - *job});
+    }
+    return handover;
+  }
+
+  // "status", "probe TIME", or "pause" to read the stored pause now: each gets the status.
+  // "findings", or "yield" from an agent of `check`: each gets a Handover.
   Async<std::string> answer_locally(std::string request, bool trusted) {
     constexpr std::string_view kProbe = "probe ";
-    std::vector<std::string> unmeasured;
+    if (request == "findings" || request == "yield") co_return encode(hand_over(request == "yield"));
+    std::vector<PortId> unmeasured;
     if (request == "pause" && trusted) {
       co_await take_pause();
       // A script may start its job as soon as it has the answer.
       if (pause_) co_await let_transfer_end();
+      if (pause_ && started_) co_await station_.hardware.refresh();
     } else if (request.starts_with(kProbe)) {
       if (!trusted) co_return R"({"error":"only root or the exporter's user may ask for a probe"})";
-      const auto ports = co_await probe_now(
-          station_, Clock::now() + parse_duration(request.substr(kProbe.size())).value_or(0s));
-      for (const auto& port : ports) unmeasured.push_back(to_string(port));
+      const auto limit = Clock::now() + parse_duration(request.substr(kProbe.size())).value_or(0s);
+      while (!started_ && Clock::now() < limit) co_await sleep_for(100ms);
+      unmeasured = co_await probe_now(station_, limit);
     }
-    auto status = status_document(overview());
-    status["unmeasured"] = unmeasured;
-    co_return dump(status);
+    co_return dump(status_document(overview(), unmeasured));
   }
 
-  Overview overview() const {
+  const std::string& reload_error() const { return reload_error_.empty() ? pause_error_ : reload_error_; }
+
+  Overview overview() {
+    if (started_) station_.node.review(Clock::now());
     const auto peers_ahead = station_.clock_offsets.median();
     return {.node = station_.node,
             .why_no_ports = why_no_ports_,
             .pause = pause_,
-            .reload_error = reload_error_.empty() ? pause_error_ : reload_error_,
+            .reload_error = reload_error(),
             .clock_offset = peers_ahead ? std::optional(-*peers_ahead) : std::nullopt,
             .list_differs = station_.list_differences.median() == 1,
             .sysfs_errors = station_.hardware.read_errors(),
@@ -221,11 +248,12 @@ class Exporter {
   Signal hang_up_;
   asio::signal_set signals_;
   HttpServer web_;
+  LocalSocket socket_;
+  std::optional<StateKeeper> keeper_;
+  StoredState stored_;  // until the ports have been read
   ExportedLinks exported_;
 
   bool started_ = false;
-  bool unsaved_ = false;
-  bool saving_ = false;
   std::optional<Pause> pause_;
   uint64_t pause_reads_ = 0;
   uint64_t applied_pause_read_ = 0;

@@ -11,13 +11,23 @@ namespace {
 constexpr uint64_t kLightProbeBytes = 96 * kKiB;
 constexpr int kGpuRestSlots = 12;
 
+// A call that ends after all may have made queue pairs, and destroying those can hang as well.
+template <typename Value>
+Async<> discard_late_result(Hardware& hardware, PortId port, Future<Value> future) {
+  auto late = co_await future.get();
+  hardware.call(port, [value = std::move(late)] { return true; }, kVerbsPatience);
+}
+
 }  // namespace
 
 template <typename Value>
-std::vector<EndpointSet::Pending<Value>> EndpointSet::start(auto job_for) {
+std::vector<EndpointSet::Pending<Value>> EndpointSet::start(auto job_for, Time limit) {
   std::vector<Pending<Value>> pending;
   for (size_t i = 0; i < ends.size(); ++i) {
-    if (!ends[i].problem) pending.push_back({i, station_.workers.run(job_for(ends[i]), ends[i].numa_node)});
+    auto& end = ends[i];
+    if (!end.problem)
+      pending.push_back(
+          {i, station_.hardware.call(end.port, job_for(end), limit - Clock::now(), end.numa_node)});
   }
   return pending;
 }
@@ -30,9 +40,11 @@ Async<> EndpointSet::collect(std::vector<Pending<Value>> pending, Time limit, Ta
     if (!value) {
       end.problem = Problem{Reason::local_setup,
                             fmt::format("a verbs call on {} hangs; see dmesg", to_string(end.port))};
+      if constexpr (std::is_same_v<Value, OpenedEndpoint>)
+        detach(station_.loop, discard_late_result(station_.hardware, end.port, job.future));
     } else if (!*value) {
       end.problem = value->error();
-      note_gpu_trouble(end);
+      note_trouble(end);
     } else if constexpr (!std::is_void_v<Value>) {
       take(end, std::move(**value));
     }
@@ -40,32 +52,39 @@ Async<> EndpointSet::collect(std::vector<Pending<Value>> pending, Time limit, Ta
 }
 
 Async<> EndpointSet::open() {
+  auto limit = Clock::now() + kVerbsPatience;
+  std::map<const End*, std::shared_ptr<Device>> devices;
   for (auto& end : ends) {
     auto* port = station_.node.port(end.port);
-    const auto device = station_.hardware.device(end.port);
+    const auto& device = devices[&end] = end.problem ? nullptr : station_.hardware.device(end.port);
     if (port == nullptr || !device) {
-      end.problem = Problem{Reason::not_active, fmt::format("{} is not there", to_string(end.port))};
+      if (!end.problem)
+        end.problem = Problem{Reason::not_active, fmt::format("{} is not open", to_string(end.port))};
       continue;
     }
     end.numa_node = end.spec.numa_node ? end.spec.numa_node : device->options().numa_node;
-    if (!end.spec.transfer) port->traffic.excuse(kLightProbeBytes, Clock::now());
+    if (end.spec.transfer) {
+      limit += extra_patience(end.spec.transfer->memory);
+    } else {
+      port->traffic->excuse(kLightProbeBytes, Clock::now());
+    }
   }
-  auto limit = Clock::now() + kVerbsPatience;
-  auto pending = start<OpenedEndpoint>([&](const End& end) {
-    const auto& port = *station_.node.port(end.port);
-    const auto memory = end.spec.transfer ? end.spec.transfer->memory : Memory::host;
-    limit += extra_patience(memory);
-    EndpointOptions options{role_, end.spec, port.settings.gid};
-    if (!port.report.addresses.empty()) options.ip = port.report.addresses.front();
-    return [device = station_.hardware.device(end.port), options, memory,
-            gpu = port.report.gpu.value_or(GpuChoice())] {
-      if (memory == Memory::cuda)
-        return open_gpu_endpoint(gpu.gpu, device->port(), device->options(), options);
-      return open_endpoint(device, options).map([](std::shared_ptr<Endpoint> endpoint) {
-        return OpenedEndpoint{std::move(endpoint)};
-      });
-    };
-  });
+  auto pending = start<OpenedEndpoint>(
+      [&](const End& end) {
+        const auto& port = *station_.node.port(end.port);
+        const auto memory = end.spec.transfer ? end.spec.transfer->memory : Memory::host;
+        EndpointOptions options{role_, end.spec, port.settings.gid};
+        if (!port.report.addresses.empty()) options.ip = port.report.addresses.front();
+        return [device = std::move(devices[&end]), options, memory,
+                gpu = port.report.gpu.value_or(GpuChoice())] {
+          if (memory == Memory::cuda)
+            return open_gpu_endpoint(gpu.gpu, device->port(), device->options(), options);
+          return open_endpoint(device, options).map([](std::shared_ptr<Endpoint> endpoint) {
+            return OpenedEndpoint{std::move(endpoint)};
+          });
+        };
+      },
+      limit);
   return collect(std::move(pending), limit, [this](End& end, OpenedEndpoint opened) {
     end.address = opened.endpoint->address();
     end.endpoint = std::move(opened.endpoint);
@@ -74,7 +93,9 @@ Async<> EndpointSet::open() {
   });
 }
 
-void EndpointSet::note_gpu_trouble(const End& end) {
+void EndpointSet::note_trouble(const End& end) {
+  if (end.problem->reason == Reason::local_setup || end.problem->reason == Reason::nic_error)
+    station_.hardware.suspect(end.port);
   auto* port = station_.node.port(end.port);
   if (port == nullptr || !is_gpu_skip(end.problem->reason)) return;
   if (port->gpu.trouble() != end.problem)
@@ -83,10 +104,16 @@ void EndpointSet::note_gpu_trouble(const End& end) {
 }
 
 Async<> EndpointSet::connect() {
-  auto pending = start<void>([](const End& end) {
-    return [endpoint = end.endpoint, remote = end.remote] { return endpoint->connect(remote); };
-  });
-  return collect(std::move(pending), Clock::now() + kVerbsPatience, nullptr);
+  const auto limit = Clock::now() + kVerbsPatience;
+  auto pending = start<EndpointAddress>(
+      [](const End& end) {
+        return [endpoint = end.endpoint, remote = end.remote] {
+          return endpoint->connect(remote).map([&] { return endpoint->address(); });
+        };
+      },
+      limit);
+  return collect(std::move(pending), limit,
+                 [](End& end, EndpointAddress agreed) { end.address = std::move(agreed); });
 }
 
 void EndpointSet::begin_run(Time start_at) {
@@ -95,14 +122,19 @@ void EndpointSet::begin_run(Time start_at) {
     if (end.spec.transfer && !end.problem)
       run_limit_ = std::max(run_limit_, start_at + end.spec.transfer->deadline + kVerbsPatience);
   }
-  running_ = start<Measurement>([start_at](const End& end) {
-    return [endpoint = end.endpoint, start_at] { return Attempt<Measurement>(endpoint->run(start_at)); };
-  });
+  running_ = start<Measurement>(
+      [start_at](const End& end) {
+        return [endpoint = end.endpoint, start_at] { return Attempt<Measurement>(endpoint->run(start_at)); };
+      },
+      run_limit_ + (role_ == Role::responder ? kLongestLead + kVerbsPatience : 0s));
 }
 
 Async<> EndpointSet::end_run() {
-  return collect(std::exchange(running_, {}), run_limit_,
-                 [](End& end, Measurement measured) { end.measured = std::move(measured); });
+  return collect(std::exchange(running_, {}), run_limit_, [this](End& end, Measurement measured) {
+    if (measured.problem && measured.problem->reason == Reason::nic_error)
+      station_.hardware.suspect(end.port);
+    end.measured = std::move(measured);
+  });
 }
 
 void EndpointSet::cancel() {
@@ -122,7 +154,7 @@ Async<> EndpointSet::close(bool verify) {
     auto job = [endpoint = std::move(end.endpoint), verify = verify && !end.problem] {
       return verify ? endpoint->verify() : Attempt<void>();
     };
-    pending.push_back({i, station_.workers.run(std::move(job), end.numa_node)});
+    pending.push_back({i, station_.hardware.call(end.port, std::move(job), kVerbsPatience, end.numa_node)});
   }
   co_await collect(std::move(pending), Clock::now() + kVerbsPatience, nullptr);
 }

@@ -31,6 +31,7 @@ class EndpointSet {
   std::vector<End> ends;
 
   Async<> open();
+  // Leaves in each end's `address` what it agreed to.
   Async<> connect();
   // Must be followed by end_run().
   void begin_run(Time start_at);
@@ -47,11 +48,11 @@ class EndpointSet {
   };
 
   template <typename Value>
-  std::vector<Pending<Value>> start(auto job_for);
+  std::vector<Pending<Value>> start(auto job_for, Time limit);
   template <typename Value, typename Take>
   Async<> collect(std::vector<Pending<Value>> pending, Time limit, Take take);
 
-  void note_gpu_trouble(const End& end);
+  void note_trouble(const End& end);
 
   Station& station_;
   Role role_;

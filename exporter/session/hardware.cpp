@@ -14,6 +14,8 @@ constexpr Duration kTablesInterval = 2min;
 // Events come in bursts, and a flapping port sends them without end.
 constexpr Duration kLeastInterval = 100ms;
 constexpr Duration kSamplePatience = 1s;
+constexpr Duration kReadPatience = 5s;
+constexpr Duration kRefreshPatience = 3s;
 
 void log_changes(const std::vector<PortReport>& before, const PortReport& report) {
   const auto& port = report.port;
@@ -24,9 +26,6 @@ void log_changes(const std::vector<PortReport>& before, const PortReport& report
                  port.status.state ? name_of(*port.status.state) : "in an unknown state",
                  port.rate ? " at " + to_string(*port.rate) : "");
   }
-  if (report.setup && port.status.active() && (old == before.end() || old->setup != report.setup)) {
-    spdlog::warn("port {} cannot be probed: {}", to_string(port.id), report.setup->detail);
-  }
 }
 
 }  // namespace
@@ -36,42 +35,56 @@ Hardware::Hardware(asio::io_context& loop, Workers& workers, Node& node,
     : loop_(loop),
       workers_(workers),
       node_(node),
-      sysfs_(std::make_shared<Sysfs>(sysfs_root)),
+      scanner_(std::make_shared<Scanner>(sysfs_root)),
       rescan_(loop) {}
 
 void Hardware::rescan_soon() { rescan_.raise(); }
 
 std::shared_ptr<Device> Hardware::device(const PortId& id) const {
-  const auto found = inventory_.devices.find(id);
-  return found == inventory_.devices.end() ? nullptr : found->second;
+  const auto found = inventory_->devices.find(id);
+  return found == inventory_->devices.end() || scanner_->calls().overdue(id.device) ? nullptr
+                                                                                    : found->second.lock();
+}
+
+Async<> Hardware::refresh() {
+  const auto asked = Clock::now();
+  rescan_soon();
+  while (last_look_began_ < asked && Clock::now() < asked + kRefreshPatience) co_await sleep_for(10ms);
+}
+
+// After an event the states come first, since they are quick to read, and all the rest next.
+Scanner::Orders Hardware::next_orders(Time now, bool prompted) {
+  Scanner::Orders orders{node_.settings().ports, Scanner::Depth::state,
+                         !node_.paused() || node_.has_request()};
+  if (std::exchange(devices_open_, orders.open_devices) != orders.open_devices) details_due_ = {};
+  if (prompted || now < std::min(details_due_, tables_due_)) return orders;
+  orders.depth = now >= tables_due_ ? Scanner::Depth::tables : Scanner::Depth::details;
+  details_due_ = now + kDetailsInterval;
+  if (orders.depth == Scanner::Depth::tables) tables_due_ = now + kTablesInterval;
+  return orders;
 }
 
 Async<> Hardware::watch(std::function<void()> after_scan) {
-  const auto scanner = std::make_shared<Scanner>(sysfs_);
-  Time details_due{};
-  Time tables_due{};
   bool prompted = false;
   while (true) {
     const auto now = Clock::now();
-    auto depth = Scanner::Depth::state;
-    if (!prompted && now >= std::min(details_due, tables_due)) {
-      depth = now >= tables_due ? Scanner::Depth::tables : Scanner::Depth::details;
-      details_due = now + kDetailsInterval;
-      if (depth == Scanner::Depth::tables) tables_due = now + kTablesInterval;
+    auto orders = next_orders(now, prompted);
+    const bool detailed = orders.depth != Scanner::Depth::state;
+    const auto pending = workers_.run([scanner = scanner_, orders = std::move(orders)] {
+      scanner->scan(orders);
+      return true;
+    });
+    const auto ended = co_await pending.get(now + kStateInterval);
+    auto news = scanner_->take_news();
+    if (news.ready) {
+      if (news.inventory) apply(std::move(news.inventory));
+      for (const auto& sample : news.samples) apply(sample);
+      if (ended || !last_scan_) last_scan_ = Clock::now();
+      if (ended && detailed) last_look_began_ = now;
+      after_scan();
     }
-    const auto pending =
-        workers_.run([scanner, config = node_.settings().ports, depth, broken = std::exchange(broken_, {})] {
-          return scanner->scan(config, depth, broken);
-        });
-    auto scan = co_await pending.get();
-    if (scan->inventory) apply(std::move(*scan->inventory));
-    for (const auto& sample : scan->samples) apply(sample);
-    last_scan_ = Clock::now();
-    after_scan();
-
-    // After an event the states come first, since they are quick to read, and all the rest next.
-    if (std::exchange(prompted, false) || scan->look_deeper) {
-      tables_due = {};
+    if (std::exchange(prompted, false) || (news.look_deeper && !detailed)) {
+      tables_due_ = {};
       co_await sleep_for(kLeastInterval);
     } else {
       prompted = co_await rescan_.wait(now + kStateInterval);
@@ -79,21 +92,27 @@ Async<> Hardware::watch(std::function<void()> after_scan) {
   }
 }
 
-void Hardware::apply(Inventory inventory) {
-  for (const auto& report : inventory.selected) log_changes(inventory_.selected, report);
-  auto old = std::exchange(inventory_, std::move(inventory));
-  for (const auto& [id, old_device] : old.devices) {
-    if (device(id) != old_device) event_sources_.extract(id).mapped()->close();
-  }
-  for (const auto& [id, open] : inventory_.devices) {
-    if (event_sources_.contains(id)) continue;
+void Hardware::apply(std::shared_ptr<const Inventory> inventory) {
+  for (const auto& report : inventory->list.selected) log_changes(inventory_->list.selected, report);
+  const auto old = std::exchange(inventory_, std::move(inventory));
+  const auto& devices = inventory_->devices;
+  std::erase_if(event_sources_, [&](const auto& entry) {
+    const auto& [id, source] = entry;
+    const auto open = devices.find(id);
+    const bool same = open != devices.end() && !open->second.owner_before(source.device) &&
+                      !source.device.owner_before(open->second);
+    if (!same) source.descriptor->close();
+    return !same;
+  });
+  for (const auto& [id, device] : devices) {
+    const auto open = event_sources_.contains(id) ? nullptr : device.lock();
+    if (!open) continue;
     const int descriptor = ::fcntl(open->event_descriptor(), F_DUPFD_CLOEXEC, 0);
-    detach(loop_, take_events(id, event_sources_[id] =
-                                      std::make_shared<asio::posix::stream_descriptor>(loop_, descriptor)));
+    detach(loop_,
+           take_events(id, event_sources_[id] = {
+                               open, std::make_shared<asio::posix::stream_descriptor>(loop_, descriptor)}));
   }
-  node_.update_ports(inventory_.selected, inventory_.left_out, Clock::now());
-  // Closing a device can block.
-  workers_.run([devices = std::move(old.devices)] { return true; });
+  if (inventory_->list != old->list || !last_scan_) node_.update_ports(inventory_->list, Clock::now());
 }
 
 void Hardware::apply(const PortSample& sample) {
@@ -102,28 +121,31 @@ void Hardware::apply(const PortSample& sample) {
 }
 
 Async<> Hardware::take_events(PortId id, EventSource source) {
-  while (source->is_open()) {
-    const auto events = device(id)->take_events();
+  while (source.descriptor->is_open()) {
+    Device::Events events;
+    if (const auto open = source.device.lock()) {
+      events = open->take_events();
+    } else {
+      co_return;
+    }
     if (events.port_changed || events.fatal) rescan_soon();
     if (events.fatal) {
-      broken_.push_back(id);
+      scanner_->reopen(id.device);
       co_return;
     }
     std::error_code closed;
-    co_await source->async_wait(asio::posix::stream_descriptor::wait_read,
-                                asio::redirect_error(asio::use_awaitable, closed));
+    co_await source.descriptor->async_wait(asio::posix::stream_descriptor::wait_read,
+                                           asio::redirect_error(asio::use_awaitable, closed));
   }
 }
 
 Async<bool> Hardware::sample(PortId id, bool with_counters) {
   const auto* port = node_.port(id);
-  if (port == nullptr) co_return false;
-  const auto pending = workers_.run([sysfs = sysfs_, port = port->report.port, with_counters] {
-    PortSample sample{.id = port.id, .traffic = sysfs->traffic(port)};
-    sample.at = Clock::now();
-    if (with_counters) sample.counters = sysfs->counters(port);
-    return sample;
-  });
+  if (port == nullptr || !port->present || scanner_->calls().overdue(id.device)) co_return false;
+  auto read = [scanner = scanner_, inventory = inventory_, port = port->report.port, with_counters] {
+    return PortSample::take(scanner->sysfs(), port, inventory->others_on_cable.at(port.id), with_counters);
+  };
+  const auto pending = call(id, std::move(read), kReadPatience);
   const auto sample = co_await pending.get(Clock::now() + kSamplePatience);
   if (sample) apply(*sample);
   co_return sample.has_value();

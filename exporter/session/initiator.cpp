@@ -73,7 +73,7 @@ class Initiator {
     reservation_.emplace(station_);
     if (!co_await take_leases(leg)) co_return;
     if (auto refusal = co_await reservation_->admit(leg.port(Role::initiator), task_.purpose, *spec.transfer,
-                                                    tuning_.force)) {
+                                                    consent_)) {
       leg.stop(std::move(*refusal), Role::initiator);
       co_return co_await release_peer();
     }
@@ -123,7 +123,7 @@ class Initiator {
   // Both ends connect at the same time, since over a dead link each waits a second.
   Async<> connect_and_run(const std::vector<Leg*>& legs) {
     co_await set_.open();
-    Open open{.purpose = task_.purpose, .force = tuning_.force};
+    Open open{.purpose = task_.purpose, .force = consent_.force, .requester = consent_.requester};
     std::vector<size_t> offered;
     for (size_t i = 0; i < legs.size(); ++i) {
       if (set_.ends[i].problem) continue;
@@ -148,8 +148,15 @@ class Initiator {
         peer_failed(offered[k], address.error());
       }
     }
-    co_await set_.connect();
+    // With ECE the responder goes first, and this end takes the options that it agreed to.
+    auto& first = set_.ends.front();
+    const bool negotiates = !first.problem && first.remote.ece;
+    if (!negotiates) co_await set_.connect();
     const auto connected = co_await channel_.expect<Connected>(kAnswerPatience);
+    if (negotiates) {
+      first.remote.ece = first.address.ece ? connected.ece : std::nullopt;
+      co_await set_.connect();
+    }
     check_count(connected.problems.size(), offered.size());
     for (size_t k = 0; k < offered.size(); ++k) {
       if (connected.problems[k]) peer_failed(offered[k], *connected.problems[k]);
@@ -198,6 +205,7 @@ class Initiator {
   Station& station_;
   const Task& task_;
   const Tuning tuning_ = task_.tuning.value_or(Tuning());
+  const Consent consent_{tuning_.force, task_.requester};
   const Duration extra_ = extra_patience(task_.transfer.value_or(TransferKind()).memory);
   Channel& channel_;
   std::vector<Leg> legs_;
@@ -214,7 +222,7 @@ Async<std::vector<ProbeResult>> initiate(Station& station, Task task) {
   const auto began = Clock::now();
   Attempt<Call> call = tl::unexpected(Problem{Reason::paused});
   if (node.ports().empty()) co_return std::vector<ProbeResult>();
-  if (!node.paused()) call = co_await station.call(task.responder);
+  if (!node.refuses(task.requester, began)) call = co_await station.call(task.responder);
   if (!call) {
     auto results = missed_meeting(task, node.view(Clock::now()), call.error());
     for (const auto& result : results) station.observe(result, Role::initiator);

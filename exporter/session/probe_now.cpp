@@ -7,63 +7,120 @@ constexpr size_t kPeersTried = 16;
 // The end of the last job's traffic can be seen a moment after the job has ended.
 constexpr Duration kJobsTail = 1s;
 
-Task probe_task(Station& station, const PortId& port, Role role, const std::string& peer) {
-  auto task = task_with(station.node.settings().seat.name, port, role, peer);
+// More than any fault needs to clear.
+constexpr int kMostPassesAsked = 80;
+
+struct PortTest {
+  PortId port;
+  Role role = Role::initiator;
+  std::optional<TransferKind> transfer;
+  bool of_a_fault = false;
+};
+
+Task probe_task(Station& station, const PortTest& test, const std::string& peer) {
+  const auto& self = station.node.settings().seat.name;
+  auto task = task_with(self, test.port, test.role, peer);
   task.purpose = Purpose::stand_in;
   task.flow_label = flow_label_from(station.random.next());
-  if (!station.node.kinds().empty()) task.transfer = station.node.kinds().front();
+  task.transfer = test.transfer;
+  if (test.of_a_fault || station.node.paused()) task.requester = self;
   return task;
 }
 
-Async<bool> probe_port(Station& station, PortId port, Role role, Time limit) {
+// Whether it passed; nothing without a verdict.
+Async<std::optional<bool>> probe_port(Station& station, PortTest test, Time limit) {
   for (size_t rank = 0; rank < kPeersTried && Clock::now() < limit; ++rank) {
     const auto seat = station.node.settings().seat;
     if (!seat.has_peers() || rank + 1 == seat.cluster->members().size()) break;
     const auto results = co_await station.perform(probe_task(
-        station, port, role, seat.cluster->members()[seat.cluster->nearness().outward(*seat.index, rank)]));
-    if (!results.empty() && !results.front().skipped()) co_return true;
-    if (!results.empty() && results.front().caused_by == role) break;
+        station, test, seat.cluster->members()[seat.cluster->nearness().outward(*seat.index, rank)]));
+    if (results.empty()) continue;
+    const auto& result = results.front();
+    // A peer whose own port is at fault can tell nothing of this one.
+    const auto peer = other(test.role);
+    if (result.passed() || (result.failed() && !result.ends[peer].health.explains(result.aspect(peer))))
+      co_return result.passed();
+    if (result.caused_by == test.role && !result.has(Reason::lease)) break;
   }
-  co_return false;
+  co_return std::nullopt;
+}
+
+Async<> retest_faults(Station& station, Time limit) {
+  const auto& diagnosis = station.node.diagnosis().ports();
+  const auto faults = diagnosis.faults();
+  for (const auto& fault : faults) {
+    const auto stands = [&] {
+      return std::ranges::any_of(diagnosis.faults(), [&](const Fault& f) {
+        return f.port == fault.port && f.direction == fault.direction && f.transfer == fault.transfer;
+      });
+    };
+    PortTest test{fault.port, role_that_shows(fault), fault.transfer, true};
+    const auto& ports = station.node.view(Clock::now()).ports;
+    if (const auto idle = std::ranges::find_if(ports, can_transfer); fault.of_host() && idle != ports.end())
+      test.port = idle->id;
+    // Under load a host stalls now and then, so one failure does not end it.
+    int failures = 0;
+    for (int tries = 0; tries < kMostPassesAsked && failures < 2 && stands(); ++tries) {
+      const auto passed = co_await probe_port(station, test, limit);
+      failures += passed == true ? 0 : 1;
+    }
+  }
+}
+
+Async<std::vector<PortId>> probe_every_port(Station& station, Time limit) {
+  auto& node = station.node;
+  const auto asked = Clock::now();
+  std::vector<PortTest> open;
+  for (const auto& port : node.ports()) {
+    const bool faulty = std::ranges::find(node.faults(), port.id(), &Fault::port) != node.faults().end();
+    for (const auto role : values_of<Role>()) {
+      if (!port.view.unusable)
+        open.push_back({port.id(), role,
+                        node.kinds().empty() ? std::nullopt : std::optional(node.kinds().front()), faulty});
+    }
+  }
+  std::map<PortId, size_t> passes;
+  for (bool worth_waiting = true; worth_waiting && Clock::now() < limit;) {
+    worth_waiting = false;
+    const auto tests = std::exchange(open, {});
+    for (const auto& test : tests) {
+      const auto* port = node.port(test.port);
+      if (port == nullptr) continue;
+      const auto obstacle = node.kinds().empty() ? std::nullopt : node.occupied(*port, Clock::now());
+      const bool hopeless = port->traffic->used_since(asked + kJobsTail) ||
+                            port->report.port.hidden_functions != HiddenFunctions::none ||
+                            obstacle == Reason::traffic_unknown || !node.settings().seat.has_peers();
+      std::optional<bool> passed;
+      if (!obstacle) passed = co_await probe_port(station, test, limit);
+      if (!passed) open.push_back(test);
+      if (passed == true && ++passes[test.port] == kNames<Role>.size())
+        node.accept_repair(test.port, Clock::now());
+      // The last job's other nodes may end their quiet period a little later than this one.
+      worth_waiting |=
+          !passed && !hopeless &&
+          (obstacle || Clock::now() < asked + node.settings().probe.quiet_period + 2 * kJobsTail);
+    }
+    if (worth_waiting) co_await sleep_for(1s);
+  }
+  std::vector<PortId> unmeasured;
+  for (const auto& test : open) {
+    if (unmeasured.empty() || unmeasured.back() != test.port) unmeasured.push_back(test.port);
+  }
+  co_return unmeasured;
 }
 
 }  // namespace
 
 Async<std::vector<PortId>> probe_now(Station& station, Time limit) {
   auto& node = station.node;
-  const auto asked = Clock::now();
-  std::vector<std::pair<PortId, Role>> open;
-  for (const auto& port : node.ports()) {
-    for (const auto role : values_of<Role>()) {
-      if (!port.view.unusable) open.emplace_back(port.id(), role);
-    }
-  }
-  for (bool worth_waiting = true; worth_waiting && Clock::now() < limit;) {
-    worth_waiting = false;
-    const auto tests = std::exchange(open, {});
-    for (const auto& test : tests) {
-      const auto* port = node.port(test.first);
-      if (port == nullptr) continue;
-      const auto obstacle = node.kinds().empty() ? std::nullopt : node.occupied(*port, Clock::now());
-      const bool hopeless = port->traffic.used_since(asked + kJobsTail) ||
-                            obstacle == Reason::traffic_unknown || node.paused() ||
-                            !node.settings().seat.has_peers();
-      bool measured = false;
-      if (!obstacle) measured = co_await probe_port(station, test.first, test.second, limit);
-      if (!measured) open.push_back(test);
-      // The last job's other nodes may end their quiet period a little later than this one.
-      worth_waiting |=
-          !measured && !hopeless &&
-          (obstacle || Clock::now() < asked + node.settings().probe.quiet_period + 2 * kJobsTail);
-    }
-    if (worth_waiting) co_await sleep_for(1s);
-  }
+  node.request_begins();
+  co_await station.hardware.refresh();
+  auto unmeasured = co_await probe_every_port(station, limit);
+  co_await retest_faults(station, limit);
+  station.activity.raise();
   while (node.diagnosis().ports().inquiring() && Clock::now() < limit) co_await sleep_for(100ms);
-
-  std::vector<PortId> unmeasured;
-  for (const auto& [port, role] : open) {
-    if (unmeasured.empty() || unmeasured.back() != port) unmeasured.push_back(port);
-  }
+  node.request_ends();
+  if (node.paused()) co_await station.hardware.refresh();
   co_return unmeasured;
 }
 

@@ -5,7 +5,8 @@
 namespace fabricprobe {
 
 // Measures every port of this node in both directions with the nearest idle peers, and waits for any
-// diagnosis that follows. It waits out a quiet period, but not a job. Gives the ports that got no verdict.
+// diagnosis that follows. A port with a fault is measured until that clears or shows again. It waits out a
+// quiet period, but not a job, and goes through a pause. Gives the ports that got no verdict.
 Async<std::vector<PortId>> probe_now(Station& station, Time limit);
 
 }  // namespace fabricprobe

@@ -45,13 +45,13 @@ Async<bool> Reservation::take_lease(uint64_t group, Duration patience) {
 }
 
 Async<std::optional<Problem>> Reservation::admit(PortId port, Purpose purpose, TransferPlan plan,
-                                                 bool force) {
+                                                 Consent consent) {
   if (!co_await station_.hardware.sample(port, false)) co_return Problem{Reason::traffic_unknown};
   if (const auto* local = station_.node.port(port); local != nullptr && plan.memory == Memory::cuda) {
     if (auto obstacle = station_.node.gpu_obstacle(*local, purpose == Purpose::check, Clock::now()))
       co_return obstacle;
   }
-  auto refusal = station_.node.admit(port, purpose, plan.deadline, Clock::now(), force);
+  auto refusal = station_.node.admit(port, purpose, plan.deadline, Clock::now(), consent);
   if (!refusal) admitted_ = Admitted{port, purpose, plan, Clock::now(), station_.node.port(port)->counters};
   co_return refusal;
 }
@@ -68,12 +68,17 @@ Async<Aftermath> Reservation::finish(Finish outcome) {
     co_return aftermath;
   }
   co_await settle(station_.hardware, transfer.port);
-  if (auto* port = node.port(transfer.port); port != nullptr && !outcome.complete)
-    port->traffic.excuse(kStragglerBytes, Clock::now());
-  co_await sleep_for(kJobWatch);
+  bool counts_late = false;
+  if (auto* port = node.port(transfer.port)) {
+    if (!outcome.complete) port->traffic->excuse(kStragglerBytes, Clock::now());
+    counts_late = port->traffic->counts_late();
+  }
+  // The QPs are gone, and other rails need not wait for the counters.
+  if (counts_late) node.lease().release(*std::exchange(ticket_, std::nullopt));
+  co_await sleep_for(counts_late ? TrafficWatch::kLateSettleTime : kJobWatch);
   co_await station_.hardware.sample(transfer.port, true);
   if (const auto* port = node.port(transfer.port)) {
-    aftermath.job_started = node.settings().probe.quiet_period > 0s && port->traffic.used_since(transfer.at);
+    aftermath.job_started = node.settings().probe.quiet_period > 0s && port->traffic->used_since(transfer.at);
     aftermath.congested = congestion_rose(transfer.counters, port->counters);
     aftermath.resent = resends_rose(transfer.counters, port->counters);
   }

@@ -15,7 +15,7 @@ class Reservation {
 
   Async<bool> take_lease(uint64_t group, Duration patience);
   // Looks at the port's traffic one last time, and charges the worst case unless finish() says otherwise.
-  Async<std::optional<Problem>> admit(PortId port, Purpose purpose, TransferPlan plan, bool force);
+  Async<std::optional<Problem>> admit(PortId port, Purpose purpose, TransferPlan plan, Consent consent);
   // Charges the budget. After a low reading, looks for a job or congestion that would account for it.
   Async<Aftermath> finish(Finish outcome);
 

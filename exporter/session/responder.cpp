@@ -70,6 +70,7 @@ class Responder {
     for (const auto& end : set_.ends) {
       connected.problems.push_back(end.problem);
       if (end.problem || !end.spec.transfer) continue;
+      connected.ece = end.address.ece;
       patience += end.spec.transfer->deadline;
       if (end.spec.transfer->operation == Operation::send) set_.begin_run(Clock::now());
     }
@@ -91,6 +92,7 @@ class Responder {
     if (open.offers.size() > (reservation_ ? 1 : station_.node.ports().size() * 2)) out_of_turn();
     if (open.purpose == Purpose::check) station_.node.hold_schedule(Clock::now());
     set_.ends.clear();
+    const Consent consent{open.force, open.requester};
     for (auto& offer : open.offers) {
       if (offer.spec.transfer.has_value() != reservation_.has_value()) out_of_turn();
       auto& end = set_.ends.emplace_back();
@@ -98,10 +100,10 @@ class Responder {
           .port = std::move(offer.port), .spec = std::move(offer.spec), .remote = std::move(offer.address)};
       if (const auto valid = check_limits(end.spec); !valid) {
         end.problem = valid.error();
-      } else if (station_.node.paused()) {
+      } else if (station_.node.refuses(open.requester, Clock::now())) {
         end.problem = Problem{Reason::paused};
       } else if (reservation_) {
-        end.problem = co_await reservation_->admit(end.port, open.purpose, *end.spec.transfer, open.force);
+        end.problem = co_await reservation_->admit(end.port, open.purpose, *end.spec.transfer, consent);
       }
     }
   }

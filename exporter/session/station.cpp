@@ -38,12 +38,25 @@ Result<void> Station::configure(const Setup& setup, std::optional<uint16_t> port
   list_differences = {};
   node.configure(setup.node_settings(), Clock::now());
   hardware.rescan_soon();
-  refresh_interfaces();
+  if (!hardware.last_scan()) dialer_.set_interfaces(list_interfaces());
   activity.raise();
   return {};
 }
 
-void Station::refresh_interfaces() { dialer_.set_interfaces(list_interfaces()); }
+void Station::watch(std::function<void()> after_scan) {
+  detach(loop, hardware.watch([this, after_scan = std::move(after_scan)] {
+    if (const auto& interfaces = hardware.inventory().interfaces; !interfaces.empty())
+      dialer_.set_interfaces(interfaces);
+    after_scan();
+  }));
+}
+
+std::vector<DatedFault> Station::findings() {
+  node.review(Clock::now());
+  auto findings = node.findings();
+  findings.resize(std::min(findings.size(), kMaxFindings));
+  return dated(findings, Now());
+}
 
 Hello Station::greeting(const std::string& to) {
   return {to,
@@ -69,7 +82,10 @@ Async<Attempt<Call>> Station::call(std::string peer) {
   if (call) {
     greeted_by(call->hello);
     if (!to_self) clock_offsets.add(peer, call->clock_offset);
-  } else if (Clock::now() >= next_complaint_) {
+    co_return call;
+  }
+  if (!to_self) node.missed(peer, call.error());
+  if (Clock::now() >= next_complaint_) {
     // In a large cluster some peer is always away.
     next_complaint_ = Clock::now() + 1min;
     spdlog::warn("cannot reach the exporter on {}: {}", peer, call.error().detail);
@@ -115,6 +131,7 @@ Async<Measured> Station::measure(Measure request) {
     auto results = co_await future.get();
     answer.results.push_back(std::move(*results));
   }
+  if (request.tasks.empty()) answer.findings = findings();
   answer.node = greeting({});
   co_return answer;
 }

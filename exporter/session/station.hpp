@@ -15,7 +15,10 @@ class Station {
 
   // `port` replaces control.port; 0 picks a free one.
   Result<void> configure(const Setup& setup, std::optional<uint16_t> port = std::nullopt);
-  void refresh_interfaces();
+  // Keeps the node in step with its hardware, and calls `after_scan` after each look.
+  void watch(std::function<void()> after_scan);
+  // The node's health, as it goes into messages.
+  std::vector<DatedFault> findings();
 
   // As initiator, or by asking the task's initiator.
   Async<std::vector<ProbeResult>> perform(Task task);

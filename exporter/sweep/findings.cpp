@@ -4,8 +4,8 @@ namespace fabricprobe {
 
 int Findings::exit_code() const {
   if (!suspects.empty() || std::ranges::any_of(links, &Link::failed)) return 1;
-  const bool all_answered =
-      std::ranges::all_of(hosts, [](const Host& host) { return host.unreachable.empty(); });
+  const bool all_answered = std::ranges::all_of(
+      hosts, [](const Host& host) { return host.unreachable.empty() && !host.none_chosen; });
   return interrupted || links.empty() || !all_answered || std::ranges::any_of(links, &Link::unmeasured) ? 2
                                                                                                         : 0;
 }

@@ -18,7 +18,8 @@ struct Findings {
   struct Host {
     std::string name;
     std::vector<HostPort> ports;
-    std::string unreachable;  // why; empty if it answered
+    std::string unreachable;   // why; empty if it answered
+    bool none_chosen = false;  // of its ports, by the operator
   };
 
   // One direction of one link with one kind of transfer. Packed, since 256 nodes have 1.5 million.
@@ -32,6 +33,7 @@ struct Findings {
     std::optional<TransferKind> transfer;  // without one, latency only
     std::optional<Reason> reason;          // none for a pass; a skip if the link went unmeasured
     Blame blame = Blame::unknown;          // of a failure
+    std::optional<Role> caused_by;         // of a skip that one end asked for
     uint32_t detail = 0;                   // an index into `details`
     float bandwidth = 0;                   // bytes per second; 0 for none, here and below
     float expected = 0;
@@ -53,6 +55,7 @@ struct Findings {
   std::vector<Link> links;
   std::vector<std::string> details{""};
   std::vector<Suspect> suspects;  // the worst first
+  std::vector<Suspect> warnings;
   WallTime began;
   Duration took{};
   bool interrupted = false;

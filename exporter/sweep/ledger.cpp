@@ -26,6 +26,11 @@ void judge_together(std::span<ProbeResult*> card, double pass_ratio) {
   for (auto* result : card) result->problem.reset();
 }
 
+// What the host's probes have found, and so what the check's own can refute.
+bool is_from_probes(const Fault& fault) {
+  return fault.drains() && !is_condition(fault.reason) && fault.reason != Reason::other;
+}
+
 double severity(const Fault& fault) {
   const auto& evidence = fault.evidence;
   return evidence.measured && evidence.expected ? *evidence.measured / *evidence.expected : 0;
@@ -42,6 +47,9 @@ Ledger::Ledger(Findings& findings, std::span<const Participant> participants,
     members_.emplace_back(participant, random_.next())
         .diagnosis.configure({cluster, cluster->members().find(name), name}, kCheckSlot, true);
     update(members_.size() - 1, participant.view);
+    for (const auto& fault : participant.findings) {
+      if (is_from_probes(fault)) members_.back().diagnosis.restore(fault, fault.since);
+    }
   }
 }
 
@@ -133,7 +141,11 @@ void Ledger::note(size_t index, const ProbeResult& result) {
   link.latency = std::max(worst.latency, latency);
   link.expected = static_cast<float>(result.expected.value_or(Rate()).bytes_per_second);
   link.reason = result.problem ? std::optional(result.problem->reason) : std::nullopt;
-  link.detail = result.problem ? detail_number(result.problem->detail) : 0;
+  link.caused_by = result.caused_by;
+  const auto detail = result.problem ? result.problem->detail : "";
+  link.detail = detail_number(detail.empty() && result.pcie_bound && result.bandwidth
+                                  ? "PCIe, not the wire, sets the expected rate"
+                                  : detail);
   if (link.failed()) failing_.push_back(index);
 }
 
@@ -201,7 +213,7 @@ void Ledger::end_pass() {
     if (link.failed() && !settled_[index] && worst_[index].failures_in_a_row == 1 && worth_repeating(link)) {
       link.detail =
           detail_number(fmt::format("failed once ({}), and was not repeated", name_of(*link.reason)));
-      link.reason = Reason::peer_away;
+      link.reason = Reason::unconfirmed;
     }
     settled_[index] = link.failed();
   }
@@ -212,7 +224,10 @@ bool Ledger::investigating() const {
   const auto any_member = [this](auto holds) {
     return std::ranges::any_of(members_, holds, &Member::diagnosis);
   };
-  if (any_member([](const Diagnosis& diagnosis) { return diagnosis.ports().inquiring(); })) return true;
+  if (any_member([](const Diagnosis& diagnosis) {
+        return diagnosis.ports().inquiring() || diagnosis.ports().clearing();
+      }))
+    return true;
   return any_member([](const Diagnosis& diagnosis) { return diagnosis.links().inquiring(); }) &&
          std::ranges::any_of(failing_, [this](size_t index) {
            return findings_.links[index].failed() && !port_to_blame(findings_.links[index]);
@@ -262,30 +277,30 @@ void Ledger::settle_blame(Findings::Link& link) {
   }
 }
 
+void Ledger::list_suspects(const Member& member) {
+  const auto host = member.participant.host;
+  const auto chosen = [&](const Fault& fault) {
+    return std::ranges::find(member.ports, fault.port, &PortView::id);
+  };
+  const bool whole_host = member.ports.size() == member.participant.view.ports.size();
+  for (const auto& finding : member.findings) {
+    const bool applies = finding.port.device.empty() || whole_host || chosen(finding) != member.ports.end();
+    if (applies && !finding.of_link() && !is_from_probes(finding))
+      (finding.warning ? findings_.warnings : findings_.suspects).push_back({host, finding});
+  }
+  for (auto& fault : member.diagnosis.ports().faults()) {
+    if (const auto port = chosen(fault); port != member.ports.end())
+      name_gpu_part(fault, port->gpu_slot_is_slow);
+    findings_.suspects.push_back({host, std::move(fault)});
+  }
+}
+
 void Ledger::conclude() {
   end_pass();
   for (auto& link : findings_.links) {
     if (link.failed()) settle_blame(link);
   }
-  for (const auto& member : members_) {
-    const auto host = member.participant.host;
-    for (const auto& port : member.ports) {
-      if (port.condition)
-        findings_.suspects.push_back({host,
-                                      {.port = port.id,
-                                       .rail = port.rail,
-                                       .reason = port.condition->reason,
-                                       .evidence = {.detail = port.condition->detail}}});
-    }
-    for (auto& fault : member.diagnosis.ports().faults()) {
-      const auto port = std::ranges::find(member.ports, fault.port, &PortView::id);
-      if (port != member.ports.end()) name_gpu_part(fault, port->gpu_slot_is_slow);
-      findings_.suspects.push_back({host, std::move(fault)});
-    }
-    if (const auto& shortage = member.participant.view.shortage)
-      findings_.suspects.push_back(
-          {host, {.reason = shortage->reason, .evidence = {.detail = shortage->detail}}});
-  }
+  for (const auto& member : members_) list_suspects(member);
   std::ranges::stable_sort(findings_.suspects, {},
                            [](const Findings::Suspect& suspect) { return severity(suspect.fault); });
 }

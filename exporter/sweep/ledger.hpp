@@ -32,6 +32,10 @@ class Ledger {
   void record(const SweepStep& step, std::span<std::vector<ProbeResult>> results, double pass_ratio,
               Time now);
   void update(size_t participant, const NodeView& view);
+  // The host's own findings, in place of those with which it began.
+  void take_findings(size_t participant, std::vector<Fault> findings) {
+    members_[participant].findings = std::move(findings);
+  }
   // Cuts the step down to what is worth another try. Says whether anything is left.
   bool narrow(SweepStep& step) const;
   // What has failed so far stays failed, whatever later passes find. A single failure that nothing bears out
@@ -50,8 +54,10 @@ class Ledger {
     const Participant& participant;
     Diagnosis diagnosis;
     std::vector<PortView> ports;
+    std::vector<Fault> findings;
 
-    Member(const Participant& who, uint64_t seed) : participant(who), diagnosis(seed) {}
+    Member(const Participant& who, uint64_t seed)
+        : participant(who), diagnosis(seed), findings(who.findings) {}
   };
 
   // Of a link's passing attempts.
@@ -69,6 +75,7 @@ class Ledger {
   std::optional<Fault> confirmed_fault(const Findings::Link& link) const;
   bool worth_repeating(const Findings::Link& link) const;
   void settle_blame(Findings::Link& link);
+  void list_suspects(const Member& member);
 
   Findings& findings_;
   std::deque<Member> members_;

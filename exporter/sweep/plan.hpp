@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "exporter/diagnosis/fault.hpp"
 #include "exporter/verdict/task.hpp"
 #include "exporter/verdict/view.hpp"
 
@@ -11,7 +12,8 @@ namespace fabricprobe {
 struct Participant {
   uint32_t host = 0;  // its index in the findings
   NodeView view;
-  std::vector<uint8_t> ports;  // of the view, that the operator chose
+  std::vector<uint8_t> ports;   // of the view, that the operator chose
+  std::vector<Fault> findings;  // the host's own, as the check began
   bool known_good = false;
   bool by_address = false;  // its ports were chosen by their IP addresses
 };

@@ -15,6 +15,11 @@ double coding_efficiency(const Port& port, Rate line_rate) {
   return eight_in_ten ? 0.8 : 1;
 }
 
+Rate wire_rate(const Capacity& a, const Capacity& b) {
+  const double mtu = std::min(a.mtu, b.mtu);
+  return std::min(a.data_rate, b.data_rate) * (mtu / (mtu + std::max(a.header_bytes, b.header_bytes)));
+}
+
 int header_bytes(const Port& port, const std::optional<Gid>& gid) {
   constexpr int kInfiniBand = 8 + 12 + 4 + 2;          // LRH, BTH, ICRC, VCRC
   constexpr int kEthernet = 8 + 12 + 14 + 4 + 12 + 4;  // preamble, gap, header, FCS, BTH, ICRC
@@ -26,18 +31,21 @@ int header_bytes(const Port& port, const std::optional<Gid>& gid) {
 }  // namespace
 
 Capacity capacity_of(const Port& port, const std::optional<Gid>& gid, Rate line_rate, int mtu) {
+  auto actual = port.rate;
+  if (actual && port.pcie && port.pcie_capable) actual = std::min(*actual, pcie_rate(*port.pcie));
   return {.data_rate = line_rate * coding_efficiency(port, line_rate),
           .line_rate = line_rate,
           .mtu = mtu,
           .header_bytes = header_bytes(port, gid),
-          .pcie = port.pcie_capable ? std::optional(pcie_rate(*port.pcie_capable)) : std::nullopt};
+          .pcie = port.pcie_capable ? std::optional(pcie_rate(*port.pcie_capable)) : std::nullopt,
+          .actual = actual};
 }
 
 Rate expected_rate(const Capacity& a, const Capacity& b) {
-  const double mtu = std::min(a.mtu, b.mtu);
-  const Rate wire =
-      std::min(a.data_rate, b.data_rate) * (mtu / (mtu + std::max(a.header_bytes, b.header_bytes)));
+  const Rate wire = wire_rate(a, b);
   return std::min({wire, a.pcie.value_or(wire), b.pcie.value_or(wire)});
 }
+
+bool is_pcie_bound(const Capacity& a, const Capacity& b) { return expected_rate(a, b) < wire_rate(a, b); }
 
 }  // namespace fabricprobe

@@ -10,5 +10,7 @@ Capacity capacity_of(const Port& port, const std::optional<Gid>& gid, Rate line_
 
 // The payload rate that a link between two such ports should give.
 Rate expected_rate(const Capacity& a, const Capacity& b);
+// Whether that is the rate of a PCIe link, and less than the wire's.
+bool is_pcie_bound(const Capacity& a, const Capacity& b);
 
 }  // namespace fabricprobe

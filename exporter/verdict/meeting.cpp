@@ -1,5 +1,7 @@
 #include "exporter/verdict/meeting.hpp"
 
+#include <cmath>
+
 #include "exporter/verdict/expected_rate.hpp"
 #include "exporter/verdict/pairing.hpp"
 #include "probe/base/random.hpp"
@@ -10,10 +12,18 @@ namespace {
 // Enough that a hash is unlikely to leave a member of a bond without one.
 constexpr size_t kQueuePairsPerBondMember = 8;
 
-// One QP cannot fill a faster port, with READ least of all. The others take the same flow label, and so its
-// path.
-constexpr Rate kMostForOneQueuePair = Rate::gigabits(400);
-constexpr size_t kQueuePairsBeyondThat = 4;
+// On some NICs one QP reaches only 60% of the line. All take the same flow label, and so one path.
+size_t queue_pairs_for(Rate line_rate) {
+  if (line_rate > Rate::gigabits(400)) return 8;
+  return line_rate >= Rate::gigabits(100) ? 4 : 1;
+}
+
+// A receiver that takes less than this share of what the sender gives makes the fabric pause other traffic.
+constexpr double kSlowerReceiver = 0.8;
+
+ProbeEnd end_at(const std::string& node, const PortView& port) {
+  return {node, port.id, port.health, kind_of(port)};
+}
 
 // The task's own label comes first.
 std::vector<uint32_t> labels_from(uint32_t first, size_t count) {
@@ -25,7 +35,7 @@ std::vector<uint32_t> labels_from(uint32_t first, size_t count) {
 ProbeResult blank_result(const Task& task, const PortView& port) {
   ProbeResult result{
       .purpose = task.purpose, .rail = port.rail, .transfer = task.transfer, .flow_label = task.flow_label};
-  result.ends[Role::initiator] = {task.initiator, port.id, port.health};
+  result.ends[Role::initiator] = end_at(task.initiator, port);
   result.ends[Role::responder].node = task.responder;
   return result;
 }
@@ -48,13 +58,15 @@ bool asked_for(const Task& task, const PortView& port) {
 Leg::Leg(const Task& task, const MeetingRules& rules, const NodeView& initiator, const PortView& port,
          const NodeView& responder, const PortView* peer_port)
     : result_(blank_result(task, port)) {
-  if (peer_port != nullptr)
-    result_.ends[Role::responder] = {task.responder, peer_port->id, peer_port->health};
-  if (initiator.paused || responder.paused) {
-    stop({Reason::paused}, initiator.paused ? Role::initiator : Role::responder);
-  } else if (port.unusable && (peer_port != nullptr || is_skip(port.unusable->reason))) {
+  if (peer_port != nullptr) result_.ends[Role::responder] = end_at(task.responder, *peer_port);
+
+  if (initiator.paused && task.requester != task.initiator) {
+    stop({Reason::paused}, Role::initiator);
+  } else if (responder.paused && task.requester != task.responder) {
+    stop({Reason::paused}, Role::responder);
+  } else if (port.unusable && (peer_port != nullptr || !is_probe_failure(port.unusable->reason))) {
     stop(*port.unusable, Role::initiator);
-  } else if (peer_port == nullptr) {
+  } else if (peer_port == nullptr || (cabled_apart(port, *peer_port) && !task.responder_port)) {
     stop({Reason::rail_unmatched, "no port of the peer is on this rail"}, Role::responder);
   } else if (peer_port->unusable) {
     stop(*peer_port->unusable, Role::responder);
@@ -75,6 +87,11 @@ void Leg::prepare(const Task& task, const MeetingRules& rules, const EnumMap<Rol
   spec_.numa_node = tuning.numa_node;
   latency_limit_ = tuning.latency_limit;
   jobs_excuse_ = !tuning.force;
+  // An operator who checks two ports that have reached nothing yet takes them to be connected.
+  const bool taken_as_connected =
+      task.initiator == task.responder ||
+      (task.purpose == Purpose::check && (mine->reached.empty() || theirs->reached.empty()));
+  never_reached_ = !taken_as_connected && !has_reached(*mine, *theirs) && !has_reached(*theirs, *mine);
   if (!task.transfer) return;
 
   for (const auto role : {Role::responder, Role::initiator}) {
@@ -103,10 +120,15 @@ void Leg::plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, 
     if (task.transfer->memory == Memory::cuda)
       payload_rate = std::min(payload_rate, port->gpu_slot_rate.value_or(payload_rate));
   }
-  transfer_queue_pairs_ = tuning.queue_pairs.value_or(
-      std::max(transfer_flows_, payload_rate > kMostForOneQueuePair ? kQueuePairsBeyondThat : 1));
+  const auto chosen_queue_pairs = tuning.queue_pairs ? tuning.queue_pairs : rules.queue_pairs;
+  transfer_queue_pairs_ = chosen_queue_pairs.value_or(
+      std::max(transfer_flows_, queue_pairs_for(std::min(a.line_rate, b.line_rate))));
+  if (!chosen_queue_pairs && transfer_flows_ == 1) pace(task, ports);
+  transfer_ece_ = rules.ece;
   result_.expected = tuning.against_line_rate ? std::min(a.line_rate, b.line_rate) : payload_rate;
-  pass_mark_ = *result_.expected * tuning.pass_ratio.value_or(rules.pass_ratio);
+  result_.pcie_bound = !tuning.against_line_rate && is_pcie_bound(a, b);
+  result_.pass_ratio = tuning.pass_ratio.value_or(rules.pass_ratio);
+  pass_mark_ = *result_.expected * result_.pass_ratio;
   plan_ = plan_transfer(
       payload_rate, transfer_queue_pairs_,
       {tuning.duration.value_or(rules.duration), tuning.message_bytes, tuning.messages, tuning.timeout});
@@ -117,7 +139,32 @@ void Leg::plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, 
   congestion_excuses_ = rules.fleet_is_busy && task.purpose != Purpose::retest && !task.tuning;
 }
 
+// Holds the sender to what a slower receiver can take. A NIC may hold it lower than asked, so a transfer that
+// could confirm a fault goes unpaced.
+void Leg::pace(const Task& task, const EnumMap<Role, const PortView*>& ports) {
+  const auto sender = initiator_direction(task.transfer->operation) == Direction::transmit ? Role::initiator
+                                                                                           : Role::responder;
+  const auto& gives = ports[sender]->capacity->actual;
+  const auto& takes = ports[other(sender)]->capacity->actual;
+  const bool confirms = task.purpose != Purpose::scheduled && task.purpose != Purpose::stand_in &&
+                        !ports[other(sender)]->condition;
+  if (confirms || !gives || !takes || *takes > *gives * kSlowerReceiver) return;
+  for (const auto rate : kPaces) {
+    if (rate * 4 <= *takes) transfer_pace_ = rate;
+  }
+  if (transfer_pace_)
+    transfer_queue_pairs_ =
+        std::min(static_cast<size_t>(std::ceil(*takes / *transfer_pace_)), kMaxQueuePairs);
+}
+
 void Leg::stop(Problem problem, std::optional<Role> at) {
+  // It is for the NIC's own node to find out whether that lasts.
+  if (problem.reason == Reason::nic_error) problem.reason = Reason::local_setup;
+  if (problem.reason == Reason::unreachable && never_reached_ && !result_.partly_reached) {
+    problem = {Reason::never_reached,
+               fmt::format("{}, and neither port has ever reached one like the other", problem.detail)};
+    at.reset();
+  }
   if (problem.reason == Reason::local_setup && at == Role::responder) problem.reason = Reason::peer_setup;
   if (is_skip(problem.reason)) result_.caused_by = at;
   result_.problem = std::move(problem);
@@ -140,6 +187,8 @@ void Leg::light_done(const Measurement& measured) {
   if (obstacle_) return stop(obstacle_->first, obstacle_->second);
   finished_ = !plan_;
   spec_.transfer = plan_;
+  spec_.path.ece = transfer_ece_;
+  spec_.path.pace = transfer_pace_;
   const auto labels = labels_from(result_.flow_label, transfer_flows_);
   spec_.path.flow_labels.resize(transfer_queue_pairs_);
   for (size_t i = 0; i < transfer_queue_pairs_; ++i) spec_.path.flow_labels[i] = labels[i % labels.size()];
@@ -183,6 +232,7 @@ void Leg::transfer_done(const Measurement& measured, const EnumMap<Role, Afterma
 
 std::vector<Leg> plan_meeting(const Task& task, const MeetingRules& rules, const NodeView& initiator,
                               const NodeView& responder) {
+  if (task.purpose == Purpose::survey) return {};
   auto match = match_rails(initiator.ports, responder.ports);
   if (task.rail_shift > 0 && match.size() > 1) {
     std::ranges::rotate(
@@ -218,7 +268,7 @@ std::vector<Leg> plan_meeting(const Task& task, const MeetingRules& rules, const
 std::vector<ProbeResult> missed_meeting(const Task& task, const NodeView& initiator, const Problem& why) {
   std::vector<ProbeResult> results;
   // Which port would have met the responder's is not known.
-  if (task.responder_port && task.ports.empty()) return results;
+  if ((task.responder_port && task.ports.empty()) || task.purpose == Purpose::survey) return results;
   for (const auto& port : initiator.ports) {
     if (!asked_for(task, port)) continue;
     auto& result = results.emplace_back(blank_result(task, port));

@@ -10,6 +10,8 @@ struct MeetingRules {
   Duration duration = 20ms;
   double pass_ratio = 0.9;
   Connection connection = Connection::direct;
+  std::optional<size_t> queue_pairs;
+  bool ece = true;
   bool fleet_is_busy = false;  // so that congestion may be a job's doing
   // Traffic class, service level and wanted pkey of one of the initiator's ports.
   std::function<Path(const PortId&)> path_for;
@@ -45,6 +47,7 @@ class Leg {
  private:
   void prepare(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports);
   void plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports);
+  void pace(const Task& task, const EnumMap<Role, const PortView*>& ports);
   std::optional<Problem> excuse(const Measurement& measured, const EnumMap<Role, Aftermath>& aftermath) const;
 
   ProbeResult result_;
@@ -52,6 +55,9 @@ class Leg {
   std::optional<TransferPlan> plan_;
   size_t transfer_flows_ = 1;
   size_t transfer_queue_pairs_ = 1;
+  std::optional<Rate> transfer_pace_;
+  bool transfer_ece_ = false;
+  bool never_reached_ = false;                        // nothing shows that there is a way between such ports
   std::optional<std::pair<Problem, Role>> obstacle_;  // to the timed transfer
   Rate pass_mark_;
   std::optional<Duration> latency_limit_;

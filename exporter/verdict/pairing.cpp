@@ -30,8 +30,8 @@ class RailMatcher {
 
  private:
   static bool compatible(const PortView& a, const PortView& b) {
-    if (a.rail_declared && b.rail_declared && a.rail != b.rail) return false;
-    return may_share_a_fabric(a, b);
+    if (a.rail_declared && b.rail_declared) return a.rail == b.rail && may_share_a_fabric(a, b);
+    return may_share_a_fabric(a, b) && !cabled_apart(a, b);
   }
 
   Ports mine_;
@@ -68,10 +68,13 @@ RailMatch match_rails(Ports mine, Ports theirs) {
   const bool subnets_tell = matcher.pair([&](const PortView& a, const PortView& b) {
     return a.subnet == b.subnet && alone_in_subnet(a, mine) && alone_in_subnet(b, theirs);
   });
-  if (!matcher.done() && same_layout(mine, theirs)) matcher.pair(same_slot);
+  const auto known_apart = [&](const PortView& a, const PortView& b) {
+    return subnets_tell && !a.subnet.empty() && !b.subnet.empty() && a.subnet != b.subnet;
+  };
+  if (!matcher.done() && same_layout(mine, theirs))
+    matcher.pair([&](const PortView& a, const PortView& b) { return same_slot(a, b) && !known_apart(a, b); });
   matcher.pair([&](const PortView& a, const PortView& b) {
-    const bool known_apart = subnets_tell && !a.subnet.empty() && !b.subnet.empty() && a.subnet != b.subnet;
-    return !known_apart && count_like(mine, a) == count_like(theirs, b);
+    return !known_apart(a, b) && count_like(mine, a) == count_like(theirs, b);
   });
   return std::move(matcher).result();
 }

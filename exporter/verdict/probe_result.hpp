@@ -12,6 +12,7 @@ struct ProbeEnd {
   std::string node;
   PortId port;  // without a device if the node was never reached
   PortHealth health;
+  uint32_t kind = 0;
 };
 
 // The verdict on one link in one meeting. Both ends learn it.
@@ -32,12 +33,18 @@ struct ProbeResult {
   std::optional<Duration> latency;
   std::optional<Rate> bandwidth;
   std::optional<Rate> expected;
+  double pass_ratio = 0;    // the share of `expected` that passes
+  bool pcie_bound = false;  // a PCIe link, and not the wire, sets `expected`
   uint64_t bytes = 0;
 
   bool passed() const { return !problem; }
   bool skipped() const { return problem && is_skip(problem->reason); }
   bool failed() const { return problem && !skipped(); }
   bool has(Reason reason) const { return problem && problem->reason == reason; }
+
+  std::optional<double> ratio() const {
+    return bandwidth && expected ? std::optional(*bandwidth / *expected) : std::nullopt;
+  }
 
   // What the verdict is about, at one end.
   Aspect aspect(Role role) const {

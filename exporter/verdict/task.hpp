@@ -16,8 +16,11 @@ enum class Purpose : uint8_t {
   retest,  // of a port: with a witness, between witnesses, or on a sibling rail
   repeat,  // of a link
   check,   // for an operator, who draws the conclusions elsewhere
+  survey,  // only a greeting, to learn which ports the peer has
 };
-constexpr auto names_of(Purpose) { return names("scheduled", "stand_in", "retest", "repeat", "check"); }
+constexpr auto names_of(Purpose) {
+  return names("scheduled", "stand_in", "retest", "repeat", "check", "survey");
+}
 
 // A first attempt is one that no earlier result asked for, and so the only kind that is a fair sample.
 constexpr bool is_first_attempt(Purpose purpose) {
@@ -44,6 +47,9 @@ struct Task {
   std::optional<TransferKind> transfer;  // without one, light probes only
   uint32_t flow_label = 1;
   std::optional<Tuning> tuning;
+  // The node whose operator asked for it with `status --probe`. Neither that node's pause nor a budget stops
+  // it.
+  std::string requester;
 };
 
 }  // namespace fabricprobe

@@ -18,12 +18,14 @@ class RecentByPeer {
           items_.size() < kPeers ? items_.emplace(item) : std::ranges::min_element(items_, {}, &Item::turn);
       item->peer = peer;
     }
-    item->value = value;
+    item->value = std::move(value);
     item->turn = ++turns_;
   }
   void forget_if(auto gone) {
     std::erase_if(items_, [&](const Item& item) { return gone(item.peer); });
   }
+
+  size_t size() const { return items_.size(); }
 
   std::vector<T> sorted() const {
     std::vector<T> values;

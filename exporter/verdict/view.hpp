@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/verdict/task.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/base/reason.hpp"
 #include "probe/hardware/port.hpp"
@@ -23,7 +24,14 @@ class Aspect {
     return Aspect(1 + 2 * index_of(memory) + index_of(direction));
   }
 
+  static constexpr Aspect of(const std::optional<TransferKind>& transfer, Direction direction) {
+    return transfer ? speed(transfer->memory, direction) : reach();
+  }
+
   constexpr size_t index() const { return index_; }
+  std::string name() const {
+    return timed() ? fmt::format("{}_{}", name_of(memory()), name_of(direction())) : "reach";
+  }
   constexpr bool timed() const { return index_ != 0; }
   constexpr Memory memory() const { return timed() ? static_cast<Memory>((index_ - 1) / 2) : Memory::host; }
   constexpr Direction direction() const {
@@ -67,6 +75,8 @@ struct Capacity {
   int mtu = 0;
   int header_bytes = 0;
   std::optional<Rate> pcie;
+  std::optional<Rate>
+      actual;  // the most that its link and its PCIe slot carry as they trained, headers included
 };
 
 // What a node tells its peers about one port.
@@ -76,7 +86,9 @@ struct PortView {
   bool rail_declared = false;
   std::optional<LinkLayer> link_layer;
   std::string subnet;
+  bool cabled_directly = false;  // to one peer, so that it reaches only its own subnet
   std::string pci_address;
+  std::vector<uint32_t> reached;  // the kinds of port that it has ever exchanged a message with
   std::vector<uint16_t> pkeys;
   int bond_members = 1;
   std::vector<std::string> addresses;  // of its IP interface
@@ -97,6 +109,17 @@ struct PortView {
   PortHealth health;
 };
 
+// Ports of one model in one slot are taken to be on one fabric. Of others, only a probe can tell.
+uint32_t kind_of(const PortView& port);
+// A port that has reached this many kinds is taken to reach all.
+constexpr size_t kMostKindsReached = 8;
+bool has_reached(const PortView& port, const PortView& other);
+
+// Whether the cables rule out that the two meet.
+inline bool cabled_apart(const PortView& a, const PortView& b) {
+  return (a.cabled_directly || b.cabled_directly) && a.subnet != b.subnet;
+}
+
 // The link layer of a missing device may be unknown.
 inline bool may_share_a_fabric(const PortView& a, const PortView& b) {
   return !a.link_layer || !b.link_layer || a.link_layer == b.link_layer;
@@ -107,7 +130,6 @@ struct NodeView {
   std::string label;  // for people: differs from the name where the list holds addresses
   bool paused = false;
   std::vector<PortView> ports;
-  std::optional<Problem> shortage;  // of ports that cannot be named
 };
 
 }  // namespace fabricprobe

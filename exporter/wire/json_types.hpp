@@ -76,6 +76,31 @@ struct adl_serializer<E> {
   }
 };
 
+// A newer peer may know more reasons.
+template <>
+struct adl_serializer<fabricprobe::Reason> {
+  static void to_json(json& out, fabricprobe::Reason value) { out = fabricprobe::name_of(value); }
+  static void from_json(const json& in, fabricprobe::Reason& value) {
+    value = fabricprobe::from_name<fabricprobe::Reason>(in.get_ref<const std::string&>())
+                .value_or(fabricprobe::Reason::other);
+  }
+};
+
+// Keyed by name. A name that is not known is passed over.
+template <fabricprobe::NamedEnum E, typename T>
+struct adl_serializer<std::map<E, T>> {
+  static void to_json(json& out, const std::map<E, T>& map) {
+    out = json::object();
+    for (const auto& [key, value] : map) out[std::string(fabricprobe::name_of(key))] = value;
+  }
+  static void from_json(const json& in, std::map<E, T>& map) {
+    for (const auto key : fabricprobe::values_of<E>()) {
+      const std::string name(fabricprobe::name_of(key));
+      if (in.contains(name)) fabricprobe::read_field(in, name.c_str(), map[key]);
+    }
+  }
+};
+
 template <typename T>
 struct adl_serializer<std::optional<T>> {
   static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
@@ -116,11 +141,17 @@ inline void from_json(const Json& json, Rate& rate) {
 
 template <typename E, typename T>
 void to_json(Json& json, const EnumMap<E, T>& map) {
-  json = map.items;
+  for (const auto key : values_of<E>()) json[std::string(name_of(key))] = map[key];
 }
 template <typename E, typename T>
 void from_json(const Json& json, EnumMap<E, T>& map) {
-  json.get_to(map.items);
+  for (const auto key : values_of<E>()) json.at(std::string(name_of(key))).get_to(map[key]);
+}
+
+// Keeps the name of a reason that only a newer peer knows, at the front of its detail.
+inline void name_other_reason(const Json& json, Reason reason, std::string& detail) {
+  if (reason != Reason::other || json.at("reason") == "other") return;
+  detail = json.at("reason").get<std::string>() + (detail.empty() ? "" : ": ") + detail;
 }
 
 FABRICPROBE_JSON(PortId, device, number)

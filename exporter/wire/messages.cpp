@@ -1,5 +1,6 @@
 #include "exporter/wire/messages.hpp"
 
+#include "exporter/wire/fault_json.hpp"
 #include "exporter/wire/probe_json.hpp"
 
 namespace fabricprobe {
@@ -14,7 +15,9 @@ inline void validate(const Capacity& capacity) {
           "rate");
 }
 inline void validate(const PortView& port) {
-  require(port.bond_members >= 1 && port.bond_members <= 64 && port.pkeys.size() <= 128, "port");
+  require(port.bond_members >= 1 && port.bond_members <= 64 && port.pkeys.size() <= 128 &&
+              port.reached.size() <= kMostKindsReached,
+          "port");
   require(port.gpu_slot_rate.value_or(Rate::gigabits(1)) >= Rate::gigabits(1), "rate");
   require(is_skip(port.occupied.value_or(Reason::busy)) &&
               (!port.gpu_obstacle || is_skip(port.gpu_obstacle->reason)),
@@ -47,21 +50,47 @@ inline void validate(const ProbeResult& result) {
           "result");
 }
 
-FABRICPROBE_JSON(PortHealth, standings, recent_failures, failing_afar, may_lose_packets)
-FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie)
+// By the name of each aspect, and only those in which there is something to tell.
+inline void to_json(Json& json, const PortHealth& health) {
+  json = Json::object();
+  if (health.may_lose_packets) json["may_lose_packets"] = true;
+  for (size_t i = 0; i < Aspect::kCount; ++i) {
+    const Aspect aspect(i);
+    if (health.standing(aspect) == Standing::healthy && health.recent_failures[i] == 0 &&
+        !health.fails_afar(aspect))
+      continue;
+    json[aspect.name()] = {{"standing", health.standing(aspect)},
+                           {"recent_failures", health.recent_failures[i]},
+                           {"fails_afar", health.fails_afar(aspect)}};
+  }
+}
+inline void from_json(const Json& json, PortHealth& health) {
+  require(json.is_object(), "health");
+  read_field(json, "may_lose_packets", health.may_lose_packets);
+  for (size_t i = 0; i < Aspect::kCount && !json.empty(); ++i) {
+    const auto aspect = json.find(Aspect(i).name());
+    if (aspect == json.end()) continue;
+    read_field(*aspect, "standing", health.standings[i]);
+    read_field(*aspect, "recent_failures", health.recent_failures[i]);
+    if (aspect->value("fails_afar", false)) health.failing_afar |= 1U << i;
+  }
+}
+
+FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie, actual)
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
-                 gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate)
-FABRICPROBE_JSON(NodeView, name, label, paused, ports, shortage)
+                 gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate, cabled_directly, reached)
+FABRICPROBE_JSON(NodeView, name, label, paused, ports)
 FABRICPROBE_JSON(Aftermath, problem, job_started, congested, resent)
-FABRICPROBE_JSON(ProbeEnd, node, port, health)
+FABRICPROBE_JSON(ProbeEnd, node, port, health, kind)
 FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,
-                 partly_reached, lossy, light_direction, latency, bandwidth, expected, bytes)
+                 partly_reached, lossy, light_direction, latency, bandwidth, expected, pass_ratio, pcie_bound,
+                 bytes)
 FABRICPROBE_JSON(Tuning, duration, message_bytes, messages, timeout, queue_pairs, numa_node, connection,
                  force, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
                  ports_on_slot)
 FABRICPROBE_JSON(Task, tuning, purpose, initiator, responder, ports, responder_port, rail_shift, transfer,
-                 flow_label)
+                 flow_label, requester)
 
 inline void to_json(Json& json, const Attempt<EndpointAddress>& attempt) {
   json = attempt ? Json(*attempt) : Json{{"problem", attempt.error()}};
@@ -75,14 +104,16 @@ FABRICPROBE_JSON(Hello, to, node, time, members_digest, addresses, control_port)
 FABRICPROBE_JSON(Reserve, group, memory)
 FABRICPROBE_JSON(Reserved, granted)
 FABRICPROBE_JSON(Offer, port, spec, address)
-FABRICPROBE_JSON(Open, purpose, offers, force)
+FABRICPROBE_JSON(Open, purpose, offers, force, requester)
 FABRICPROBE_JSON(Opened, addresses)
-FABRICPROBE_JSON(Connected, problems)
+FABRICPROBE_JSON(Connected, problems, ece)
 FABRICPROBE_JSON(Finish, complete, falls_short, wire_time, bytes)
 FABRICPROBE_JSON(Finished, aftermath)
 FABRICPROBE_JSON(Report, results)
 FABRICPROBE_JSON(Measure, tasks, contacts)
-FABRICPROBE_JSON(Measured, results, node)
+FABRICPROBE_JSON(Measured, results, node, findings)
+FABRICPROBE_JSON(Handover::LastJob, port, ago)
+FABRICPROBE_JSON(Handover, findings, paused, yielded, jobs)
 inline void to_json(Json& json, const Release&) { json = Json::object(); }
 inline void from_json(const Json&, Release&) {}
 // NOLINTEND(misc-use-internal-linkage)
@@ -90,7 +121,7 @@ inline void from_json(const Json&, Release&) {}
 namespace {
 
 constexpr auto kMessageNames = names("hello", "reserve", "reserved", "release", "open", "opened", "connected",
-                                     "finish", "finished", "report", "measure", "measured");
+                                     "finish", "finished", "report", "measure", "measured", "handover");
 static_assert(kMessageNames.size() == std::variant_size_v<Message>);
 
 template <size_t kIndex = 0>

@@ -5,11 +5,13 @@
 #include <variant>
 
 #include "exporter/verdict/meeting.hpp"
+#include "exporter/wire/dated_fault.hpp"
 
 namespace fabricprobe {
 
-// Goes up with any change that an older node would misread. Fields that it can ignore need none.
-constexpr int kProtocolVersion = 1;
+// Goes up with any change that an older node would misread. New fields, reasons and counters need none.
+// tests/golden has a message of each type.
+constexpr int kProtocolVersion = 2;
 constexpr size_t kMaxMessageSize = 256 * kKiB;
 constexpr size_t kMaxPorts = 128;
 
@@ -51,12 +53,14 @@ struct Open {
   Purpose purpose = Purpose::scheduled;
   std::vector<Offer> offers;
   bool force = false;
+  std::string requester;
 };
 struct Opened {
   std::vector<Attempt<EndpointAddress>> addresses;
 };
 struct Connected {
   std::vector<std::optional<Problem>> problems;
+  std::optional<Ece> ece;  // of a timed transfer: what the responder agreed to
 };
 
 struct Finish {
@@ -80,10 +84,27 @@ struct Measure {
 struct Measured {
   std::vector<std::vector<ProbeResult>> results;
   Hello node;
+  std::vector<DatedFault> findings;  // only in answer to a Measure without tasks
 };
 
+// What an exporter tells `doctor`, and an agent of `check`, on its own node.
+struct Handover {
+  struct LastJob {
+    PortId port;
+    Duration ago{};
+  };
+
+  std::vector<DatedFault> findings;
+  bool paused = false;
+  bool yielded = false;  // it leaves the ports to the agent, and its own traffic is over
+  std::vector<LastJob> jobs;
+};
+
+// As many findings as fit a message, the faults first.
+constexpr size_t kMaxFindings = 64;
+
 using Message = std::variant<Hello, Reserve, Reserved, Release, Open, Opened, Connected, Finish, Finished,
-                             Report, Measure, Measured>;
+                             Report, Measure, Measured, Handover>;
 
 std::string encode(const Message& message);
 // What comes out is safe to use: text is printable and short, and numbers are in range.

@@ -1,21 +1,15 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 
-#include "exporter/diagnosis/fault.hpp"
-
-// What outlasts a restart. Each file has a format version, and is replaced in one step.
+#include "exporter/node/stored_state.hpp"
+#include "exporter/wire/dated_fault.hpp"
 
 namespace fabricprobe {
 
-// The same instant on both clocks: decisions use the steady one, and people and files the wall clock.
-struct Now {
-  Time steady = Clock::now();
-  WallTime wall = std::chrono::system_clock::now();
-
-  WallTime to_wall(Time time) const { return wall + (time - steady); }
-  double unix_seconds(Time time) const { return to_seconds(to_wall(time).time_since_epoch()); }
-};
+// What outlasts a restart. Each file has a format version, and is replaced in one step.
 
 struct Pause {
   WallTime until;
@@ -25,13 +19,19 @@ struct Pause {
 inline std::filesystem::path status_socket(const std::filesystem::path& state_dir) {
   return state_dir / "status.sock";
 }
+inline std::filesystem::path faults_file(const std::filesystem::path& state_dir) {
+  return state_dir / "faults.json";
+}
 
 // A file that does not exist holds nothing.
 Result<std::optional<Pause>> read_pause(const std::filesystem::path& state_dir);
 Result<void> write_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause);
 
-Result<std::vector<Fault>> read_faults(const std::filesystem::path& state_dir, const Now& now);
-Result<void> write_faults(const std::filesystem::path& state_dir, const std::vector<Fault>& faults,
-                          const Now& now);
+// From a second copy if the file is damaged. In doubt if the last write did not finish.
+Result<StoredState> read_faults(const std::filesystem::path& state_dir, const Now& now);
+Result<void> write_faults(const std::filesystem::path& state_dir, const StoredState& state, const Now& now);
+
+// Deletes what writers that were killed have left.
+void remove_drafts(const std::filesystem::path& state_dir);
 
 }  // namespace fabricprobe

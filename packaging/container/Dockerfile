@@ -1,5 +1,5 @@
 # From the top of the repository:
-#   docker build -f packaging/container/Dockerfile -t fabricprobe:0.2.0 .
+#   docker build -f packaging/container/Dockerfile -t fabricprobe:0.3.0 .
 
 # To probe GPU memory, give a Debian 12 image that has the CUDA Toolkit's headers.
 ARG BUILD_IMAGE=debian:12-slim

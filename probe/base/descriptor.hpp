@@ -41,11 +41,14 @@ inline bool write_and_sync(const Descriptor& file, std::string_view text) {
 }
 
 inline bool becomes_readable(int descriptor, Duration within) {
-  within = std::max<Duration>(within, 0s);
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(within);
-  const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (within - seconds).count()};
+  const auto limit = Clock::now() + within;
   pollfd watched{.fd = descriptor, .events = POLLIN};
-  return ::ppoll(&watched, 1, &timeout, nullptr) > 0;
+  while (true) {
+    const auto left = std::max<Duration>(limit - Clock::now(), 0s);
+    const timespec timeout{.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
+    const int ready = ::ppoll(&watched, 1, &timeout, nullptr);
+    if (ready >= 0 || errno != EINTR) return ready > 0;
+  }
 }
 
 }  // namespace fabricprobe

@@ -50,7 +50,7 @@ struct EnumMap {
   std::array<T, kNames<E>.size()> items{};
 
   T& operator[](E key) { return items[index_of(key)]; }
-  const T& operator[](E key) const { return items[index_of(key)]; }
+  constexpr const T& operator[](E key) const { return items[index_of(key)]; }
   bool operator==(const EnumMap&) const = default;
 };
 

@@ -1,10 +1,12 @@
 #include "probe/base/text.hpp"
 
+#include <fcntl.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <fstream>
 #include <system_error>
+
+#include "probe/base/descriptor.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -86,15 +88,21 @@ bool natural_less(std::string_view a, std::string_view b) {
 std::string errno_text(int number) { return std::generic_category().message(number); }
 
 Result<std::string> read_text_file(const std::filesystem::path& path, size_t limit) {
-  std::ifstream file(path, std::ios::binary);
+  // A pipe may be written by a command that is still running, or by nobody.
+  constexpr Duration kWriterPatience = 10s;
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (file.get() < 0) return error("{}: {}", path.string(), errno_text(errno));
+  const auto deadline = Clock::now() + kWriterPatience;
   std::string text;
   std::array<char, 16384> chunk{};
-  while (file && text.size() <= limit) {
-    file.read(chunk.data(), chunk.size());
-    text.append(chunk.data(), file.gcount());
+  for (ssize_t size = 1; size > 0; text.append(chunk.data(), size)) {
+    if (text.size() > limit) return error("{}: larger than the limit of {} bytes", path.string(), limit);
+    if (!becomes_readable(file.get(), deadline - Clock::now()))
+      return error("{}: a pipe whose writer did not finish within {}", path.string(),
+                   to_string(kWriterPatience));
+    size = ::read(file.get(), chunk.data(), chunk.size());
+    if (size < 0) return error("{}: {}", path.string(), errno_text(errno));
   }
-  if (text.size() > limit) return error("{}: larger than the limit of {} bytes", path.string(), limit);
-  if (!file.eof()) return error("{}: {}", path.string(), errno_text(errno));
   if (text.find('\0') != std::string::npos) {
     return error("{}: not UTF-8 text (is it UTF-16?); save it as UTF-8", path.string());
   }

@@ -3,6 +3,8 @@
 #include <array>
 #include <string_view>
 
+#include "probe/base/text.hpp"
+
 namespace fabricprobe {
 namespace {
 
@@ -41,6 +43,11 @@ constexpr auto kCounterNames = std::to_array<CounterName>({
     // irdma.
     {Counter::congestion_notifications, "hw_counters/cnpHandled"},
     {Counter::ecn_marks, "hw_counters/RxECNMrkd"},
+    // ionic. Its rx_rdma_cnp_pkts counts the notifications that slow this port down.
+    {Counter::sequence_errors, "hw_counters/req_rx_pkt_seq_err"},
+    {Counter::ack_timeouts, "hw_counters/tx_rdma_ack_timeout"},
+    {Counter::congestion_notifications, "hw_counters/rx_rdma_cnp_pkts"},
+    {Counter::ecn_marks, "hw_counters/rx_rdma_ecn_pkts"},
     // EFA.
     {Counter::ack_timeouts, "hw_counters/retrans_timeout_events"},
     {Counter::retries_exceeded, "hw_counters/unresponsive_remote_events"},
@@ -67,6 +74,9 @@ constexpr auto kTrafficNames = std::to_array<TrafficNames>({
     {{"counters/port_xmit_data"}, {"counters/port_rcv_data"}, kDataWordBytes, 32},
     // bnxt_re and EFA.
     {{"hw_counters/tx_bytes"}, {"hw_counters/rx_bytes"}},
+    // ionic.
+    {{"hw_counters/tx_rdma_ucast_bytes", "hw_counters/tx_rdma_mcast_bytes"},
+     {"hw_counters/rx_rdma_ucast_bytes", "hw_counters/rx_rdma_mcast_bytes"}},
     // irdma.
     {{"hw_counters/ip4OutOctets", "hw_counters/ip6OutOctets"},
      {"hw_counters/ip4InOctets", "hw_counters/ip6InOctets"}},
@@ -77,20 +87,40 @@ constexpr TrafficNames kNetdevTraffic = {{"statistics/tx_bytes"}, {"statistics/r
 }  // namespace
 
 CounterFiles::CounterFiles(const std::filesystem::path& port_folder,
-                           const std::optional<std::filesystem::path>& netdev_folder) {
+                           const std::optional<std::filesystem::path>& netdev_folder, bool in_software) {
   const auto add = [](std::vector<Source>& sources, const auto& folder, std::string_view file, int bits) {
     if (!file.empty() && is_present(folder / file)) sources.push_back({folder / file, ceiling_of(bits)});
   };
   for (const auto& name : kCounterNames) add(counters_[name.counter], port_folder, name.file, name.bits);
 
-  const auto add_traffic = [&](const std::filesystem::path& folder, const TrafficNames& files) {
+  const auto source_in = [&](const std::filesystem::path& folder, const TrafficNames& files) {
     TrafficSource source{.bytes_per_count = files.bytes_per_count};
     for (const auto file : files.transmitted) add(source.transmitted, folder, file, files.bits);
     for (const auto file : files.received) add(source.received, folder, file, files.bits);
-    if (!source.transmitted.empty() && !source.received.empty()) traffic_.push_back(std::move(source));
+    return source;
   };
-  for (const auto& files : kTrafficNames) add_traffic(port_folder, files);
-  if (netdev_folder) add_traffic(*netdev_folder, kNetdevTraffic);
+  for (const auto& files : kTrafficNames) traffic_.push_back(source_in(port_folder, files));
+  if (netdev_folder)
+    (in_software ? traffic_.emplace_back() : netdev_) = source_in(*netdev_folder, kNetdevTraffic);
+  std::erase_if(traffic_, [](const TrafficSource& s) { return s.transmitted.empty() || s.received.empty(); });
+  if (traffic_.empty()) add_unknown_driver(port_folder);
+}
+
+// Drivers name their byte counters alike, such as hw_tx_bytes_cnt or sent_bytes.
+void CounterFiles::add_unknown_driver(const std::filesystem::path& port_folder) {
+  TrafficSource source;
+  for (const auto& file : list_folder(port_folder / "hw_counters")) {
+    const auto name = lower(file);
+    const auto words = split(name, "_");
+    const auto has = [&](std::initializer_list<std::string_view> any) {
+      return std::ranges::find_first_of(words, any) != words.end();
+    };
+    if (!has({"bytes", "octets"})) continue;
+    const Source counter{port_folder / "hw_counters" / file, UINT64_MAX};
+    if (has({"tx", "xmit", "sent", "send", "out"})) source.transmitted.push_back(counter);
+    if (has({"rx", "rcv", "rcvd", "recv", "in"})) source.received.push_back(counter);
+  }
+  if (!source.transmitted.empty() && !source.received.empty()) traffic_.push_back(std::move(source));
 }
 
 Counters CounterFiles::counters(SysfsFiles& files) const {
@@ -106,11 +136,21 @@ Counters CounterFiles::counters(SysfsFiles& files) const {
 
 std::optional<Traffic> CounterFiles::traffic(SysfsFiles& files) const {
   for (const TrafficSource& source : traffic_) {
-    const auto transmitted = sum(files, source.transmitted);
-    const auto received = transmitted ? sum(files, source.received) : std::nullopt;
-    if (received) return Traffic{*transmitted * source.bytes_per_count, *received * source.bytes_per_count};
+    auto traffic = read(files, source);
+    if (!traffic) continue;
+    const auto netdev = read(files, netdev_).value_or(Traffic());
+    traffic->netdev_transmitted = netdev.transmitted;
+    traffic->netdev_received = netdev.received;
+    return traffic;
   }
   return std::nullopt;
+}
+
+std::optional<Traffic> CounterFiles::read(SysfsFiles& files, const TrafficSource& source) {
+  const auto transmitted = sum(files, source.transmitted);
+  const auto received = transmitted ? sum(files, source.received) : std::nullopt;
+  if (!received) return std::nullopt;
+  return Traffic{*transmitted * source.bytes_per_count, *received * source.bytes_per_count};
 }
 
 std::optional<CounterValue> CounterFiles::read(SysfsFiles& files, const Source& source) {

@@ -15,9 +15,10 @@ class CounterFiles {
  public:
   // A port with no counters.
   CounterFiles() = default;
-  // `netdev_folder` is for a software device only: hardware RDMA bypasses the netdev's statistics.
+  // Hardware RDMA bypasses the netdev's statistics, which then show other traffic only. That of a software
+  // device is in them.
   CounterFiles(const std::filesystem::path& port_folder,
-               const std::optional<std::filesystem::path>& netdev_folder);
+               const std::optional<std::filesystem::path>& netdev_folder, bool in_software);
 
   Counters counters(SysfsFiles& files) const;
   std::optional<Traffic> traffic(SysfsFiles& files) const;
@@ -37,6 +38,10 @@ class CounterFiles {
   static std::optional<CounterValue> read(SysfsFiles& files, const Source& source);
   static std::optional<uint64_t> sum(SysfsFiles& files, const std::vector<Source>& sources);
 
+  static std::optional<Traffic> read(SysfsFiles& files, const TrafficSource& source);
+  void add_unknown_driver(const std::filesystem::path& port_folder);
+
+  TrafficSource netdev_;
   // Both with the best source first.
   EnumMap<Counter, std::vector<Source>> counters_;
   std::vector<TrafficSource> traffic_;

@@ -44,6 +44,9 @@ using Counters = EnumMap<Counter, std::optional<CounterValue>>;
 struct Traffic {
   uint64_t transmitted = 0;
   uint64_t received = 0;
+  // What the kernel's own stack moved. Depending on the driver, the two pairs overlap or do not.
+  uint64_t netdev_transmitted = 0;
+  uint64_t netdev_received = 0;
 
   bool operator==(const Traffic&) const = default;
 };

@@ -10,15 +10,14 @@
 namespace fabricprobe {
 namespace {
 
-FoundPort examine(Sysfs& sysfs, const PortId& id, const Selector& select,
-                  const std::set<std::string>& visible_functions) {
-  if (!select.matches(id.device, id.number)) return {{.id = id}, LeftOut::excluded};
-  if (select.names(id.device, id.number)) return {sysfs.describe(id)};
-
+FoundPort examine(Sysfs& sysfs, const PortId& id, const Selector& select) {
+  if (!select.matches(id.device, id.number))
+    return {sysfs.locate(id), LeftOut::excluded, sysfs.visible_parent(id)};
+  if (select.names(id.device, id.number)) return {sysfs.describe(id), std::nullopt, sysfs.visible_parent(id)};
   const auto role = sysfs.role(id);
   if (role.management) return {sysfs.outline(id), LeftOut::management};
-  if (visible_functions.contains(role.physical_function))
-    return {sysfs.outline(id), LeftOut::virtual_function};
+  if (auto parent = sysfs.visible_parent(id); !parent.empty())
+    return {sysfs.outline(id), LeftOut::virtual_function, std::move(parent)};
 
   FoundPort found{sysfs.describe(id)};
   // A RoCE function works without a GUID, and its IP address shows that someone set it up.
@@ -83,12 +82,29 @@ void leave_out_front_end(std::vector<FoundPort>& ports, const Sysfs& sysfs, cons
   }
 }
 
+// With one twin as the only other port, the two are more likely a fabric that carries everything.
+void leave_out_default_route(std::vector<FoundPort>& ports, const Sysfs& sysfs, const Selector& select) {
+  const auto routed = [&](const FoundPort& found) {
+    return sysfs.history(found.port.id).carries_default_route;
+  };
+  for (auto& found : ports) {
+    const Port& port = found.port;
+    if (found.left_out || !routed(found) || select.names(port.id.device, port.id.number)) continue;
+    int others = 0;
+    for (const auto& other : ports) {
+      const bool same_cable = !port.cable.empty() && other.port.cable == port.cable;
+      if (!other.left_out && !routed(other) && !same_cable && sysfs.history(other.port.id).highest_rate)
+        others += other.port.model == port.model ? 1 : 2;
+    }
+    if (others >= 2) found.left_out = LeftOut::front_end;
+  }
+}
+
 void sort_by_rail(std::vector<FoundPort>& ports, const Sysfs& sysfs) {
   const auto place = [&](const Port& port) {
     const auto& pci = port.pci_address;
     const auto ip = pci.empty() ? sysfs.history(port.id).last_ip_address : std::nullopt;
-    // The length counts because a PCI domain can have more than four digits.
-    return std::tuple(pci.empty(), pci.size(), pci, !ip, ip);
+    return std::tuple(pci.empty(), pci_order(pci), !ip, ip);
   };
   std::ranges::sort(ports, [&](const FoundPort& first, const FoundPort& second) {
     const Port& a = first.port;
@@ -100,13 +116,35 @@ void sort_by_rail(std::vector<FoundPort>& ports, const Sysfs& sysfs) {
 
 }  // namespace
 
-std::vector<FoundPort> find_ports(Sysfs& sysfs, const Selector& select) {
-  const auto visible_functions = sysfs.pci_addresses();
+std::vector<FoundPort> examine_device(Sysfs& sysfs, const std::string& device, const Selector& select) {
   std::vector<FoundPort> ports;
-  for (const PortId& id : sysfs.port_ids()) ports.push_back(examine(sysfs, id, select, visible_functions));
-  leave_out_front_end(ports, sysfs, select);
-  sort_by_rail(ports, sysfs);
+  for (const PortId& id : sysfs.ports_of(device)) ports.push_back(examine(sysfs, id, select));
   return ports;
+}
+
+void arrange_ports(std::vector<FoundPort>& ports, const Sysfs& sysfs, const Selector& select) {
+  leave_out_front_end(ports, sysfs, select);
+  leave_out_default_route(ports, sysfs, select);
+  sort_by_rail(ports, sysfs);
+}
+
+std::vector<Port> others_on_cable(const FoundPort& port, std::span<const FoundPort> ports) {
+  const auto physical = [&](const FoundPort& found) -> const Port& {
+    const auto parent = std::ranges::find_if(ports, [&](const FoundPort& other) {
+      return !found.parent.empty() && other.port.pci_address == found.parent &&
+             other.port.id.number == found.port.id.number;
+    });
+    return parent == ports.end() ? found.port : parent->port;
+  };
+  const Port& own = physical(port);
+  std::vector<Port> others;
+  for (const auto& other : ports) {
+    const Port& theirs = physical(other);
+    const bool shares = theirs.id == own.id || (!own.cable.empty() && theirs.cable == own.cable);
+    if (shares && other.port.id != port.port.id && other.left_out != LeftOut::management)
+      others.push_back(other.port);
+  }
+  return others;
 }
 
 }  // namespace fabricprobe

@@ -37,19 +37,32 @@ std::optional<int> rdma_mtu(int netdev_mtu) {
   return std::nullopt;
 }
 
+constexpr int kDeepestStack = 8;  // the kernel's own limit
+
+std::vector<std::string> lower_netdevs(const std::filesystem::path& folder) {
+  constexpr std::string_view kLower = "lower_";
+  std::vector<std::string> below;
+  for (const auto& name : list_folder(folder)) {
+    if (name.starts_with(kLower)) below.push_back(name.substr(kLower.size()));
+  }
+  return below;
+}
+
 // The bond that `netdev` is, or that lies under it when it is a VLAN or a macvlan.
 std::optional<std::filesystem::path> find_bond(const std::filesystem::path& netdevs, std::string netdev) {
-  constexpr std::string_view kLower = "lower_";
-  constexpr int kDeepestStack = 8;  // the kernel's own limit
   for (int depth = 0; depth < kDeepestStack; ++depth) {
     auto folder = netdevs / netdev;
     if (is_present(folder / "bonding")) return folder;
-    auto below = list_folder(folder);
-    std::erase_if(below, [&](const std::string& name) { return !name.starts_with(kLower); });
+    const auto below = lower_netdevs(folder);
     if (below.size() != 1) break;
-    netdev = below.front().substr(kLower.size());
+    netdev = below.front();
   }
   return std::nullopt;
+}
+
+std::optional<Rate> speed_of(SysfsFiles& files, const std::filesystem::path& netdev) {
+  const int megabits = parse_integer(read_netdev(files, netdev / "speed")).value_or(0);
+  return megabits > 0 ? std::optional(Rate::megabits(megabits)) : std::nullopt;
 }
 
 // Where the NIC does not offload the bond, each member stays an RDMA device of its own.
@@ -85,10 +98,8 @@ void describe_bond(SysfsFiles& files, const std::filesystem::path& bond, Port& p
 
   // The port's own rate is that of one member, which serves for any that does not give its speed.
   Rate sum;
-  for (const auto& member : members) {
-    const int megabits = parse_integer(read_netdev(files, member / "speed")).value_or(0);
-    sum.bytes_per_second += (megabits > 0 ? Rate::megabits(megabits) : *port.rate).bytes_per_second;
-  }
+  for (const auto& member : members)
+    sum.bytes_per_second += speed_of(files, member).value_or(*port.rate).bytes_per_second;
   port.rate = members.empty() ? std::nullopt : std::optional(sum);
 }
 
@@ -105,7 +116,35 @@ std::string find_netdev(SysfsFiles& files, const std::filesystem::path& device_f
   return netdev_of_function(files, device_folder / "device/net", port.id.number);
 }
 
-void describe_ethernet(SysfsFiles& files, const std::filesystem::path& netdevs, Port& port) {
+std::string read_socket_name(SysfsFiles& files, const std::filesystem::path& device_folder, int port_number) {
+  const auto folder = device_folder / "device/net";
+  const auto netdev = netdev_of_function(files, folder, port_number);
+  return netdev.empty() ? "" : read_netdev(files, folder / netdev / "phys_port_name");
+}
+
+std::vector<std::string> netdevs_below(const std::filesystem::path& netdevs, const std::string& netdev) {
+  std::vector<std::string> all{netdev};
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (auto& name : lower_netdevs(netdevs / all[i])) {
+      if (std::ranges::find(all, name) == all.end()) all.push_back(std::move(name));
+    }
+  }
+  return all;
+}
+
+void describe_ethernet(SysfsFiles& files, const std::filesystem::path& netdevs,
+                       const std::filesystem::path& device_folder, Port& port) {
+  const auto own_folder = device_folder / "device/net";
+  const auto own = netdev_of_function(files, own_folder, port.id.number);
+  // The kernel keeps the folder while the netdev is in another namespace, and shows it empty.
+  port.netdev_is_lent = is_present(own_folder) && !is_present(netdevs / (own.empty() ? "-" : own)) &&
+                        (port.netdev.empty() || !is_present(netdevs / port.netdev));
+  // Older kernels give every RDMA port above 40 Gb/s as 100. A bond's own speed would be the sum of all
+  // members.
+  if (const auto speed =
+          own.empty() || port.pci_address.empty() ? std::nullopt : speed_of(files, own_folder / own);
+      speed && port.status.active())
+    port.rate = speed;
   if (port.netdev.empty()) return;
   port.mtu = rdma_mtu(parse_integer(read_netdev(files, netdevs / port.netdev / "mtu")).value_or(0));
 

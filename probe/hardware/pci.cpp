@@ -23,6 +23,12 @@ std::optional<PcieLink> read_pcie_link(SysfsFiles& files, const std::filesystem:
   return parse_pcie_link(read("_link_speed"), read("_link_width"));
 }
 
+// Hypervisors give their bridges any link, often the slowest there is. Nobody builds one so far below the
+// card's.
+bool is_made_up(const PcieLink& bridge, const PcieLink& card) {
+  return pcie_rate(bridge) < pcie_rate(card) * 0.2;
+}
+
 // Unknown unless a real bridge vouches for it, since a guess would make a healthy link look trained down.
 std::optional<PcieLink> read_capable_link(SysfsFiles& files, const std::filesystem::path& folder,
                                           const std::optional<PcieLink>& trained) {
@@ -36,7 +42,7 @@ std::optional<PcieLink> read_capable_link(SysfsFiles& files, const std::filesyst
                          .lanes = std::min(card->lanes, slot->lanes)};
   const bool contradicted =
       trained && (trained->gigatransfers > capable.gigatransfers || trained->lanes > capable.lanes);
-  return contradicted ? std::nullopt : std::optional(capable);
+  return contradicted || is_made_up(capable, *card) ? std::nullopt : std::optional(capable);
 }
 
 // Behind a PCIe switch, the port's link is the switch's uplink if that holds it back.
@@ -47,12 +53,27 @@ void consider_uplinks(SysfsFiles& files, const std::filesystem::path& folder, Po
        hop = hop.parent_path().parent_path()) {
     const auto trained = read_pcie_link(files, hop, "current");
     const auto capable = read_capable_link(files, hop, trained);
-    // Far below the card, it is the made-up link of a virtual switch.
-    if (!trained || !capable || pcie_rate(*capable) < pcie_rate(*port.pcie_capable) * 0.2) continue;
+    if (!trained || !capable || is_made_up(*capable, *port.pcie_capable)) continue;
     if (pcie_rate(*trained) >= pcie_rate(*port.pcie)) continue;
     port.pcie = trained;
     port.pcie_capable = capable;
   }
+}
+
+// A function without a driver carries nothing, and one with a netdev here is no pod's.
+HiddenFunctions find_hidden_functions(SysfsFiles& files, const std::filesystem::path& folder,
+                                      const std::filesystem::path& devices) {
+  auto hidden = HiddenFunctions::none;
+  const int count = parse_integer(files.text(folder / "sriov_numvfs")).value_or(0);
+  for (int i = 0; i < count; ++i) {
+    const auto function = folder / fmt::format("virtfn{}", i);
+    const auto driver = link_name(function / "driver");
+    if (!is_present(function) || driver.find("vfio") != std::string::npos)
+      return HiddenFunctions::in_virtual_machines;
+    if (!driver.empty() && !has_rdma_device(function, devices) && list_folder(function / "net").empty())
+      hidden = HiddenFunctions::in_pods;
+  }
+  return hidden;
 }
 
 // For a copy of sysfs in which the links have become folders.
@@ -82,7 +103,13 @@ std::optional<PciFunction> find_pci_function(const std::filesystem::path& device
   return is_present(link) ? std::optional(PciFunction{.folder = link}) : std::nullopt;
 }
 
-void describe_pci(SysfsFiles& files, const PciFunction& function, Port& port) {
+bool has_rdma_device(const std::filesystem::path& function, const std::filesystem::path& devices) {
+  return std::ranges::any_of(list_folder(function / "infiniband"),
+                             [&](const auto& name) { return is_present(devices / name); });
+}
+
+void describe_pci(SysfsFiles& files, const PciFunction& function, const std::filesystem::path& devices,
+                  Port& port) {
   const auto& folder = function.folder;
   port.pci_address = function.address.empty() ? address_in_uevent(folder) : function.address;
   if (const auto node = parse_integer(files.text(folder / "numa_node")); node >= 0) port.numa_node = node;
@@ -92,7 +119,7 @@ void describe_pci(SysfsFiles& files, const PciFunction& function, Port& port) {
   port.pcie = read_pcie_link(files, folder, "current");
   port.pcie_capable = read_capable_link(files, folder, port.pcie);
   consider_uplinks(files, folder, port);
-  port.has_virtual_functions = parse_integer(files.text(folder / "sriov_numvfs")) > 0;
+  port.hidden_functions = find_hidden_functions(files, folder, devices);
 }
 
 std::vector<PcieLink> read_capable_path(SysfsFiles& files, const std::filesystem::path& folder) {
@@ -110,8 +137,12 @@ std::string read_pci_ids(SysfsFiles& files, const PciFunction& function) {
   return vendor && device ? fmt::format("{:04x}:{:04x}", *vendor, *device) : "";
 }
 
-bool is_switch_management(const PciFunction& function) {
-  // The mark by which Fabric Manager itself finds them, in the Vital Product Data.
+bool is_switch_management(SysfsFiles& files, const PciFunction& function) {
+  // The bridge to the NVSwitches is several functions on two PCIe lanes, which could feed no fabric port.
+  const auto card = read_pcie_link(files, function.folder, "max");
+  const auto second_function = function.address.substr(0, function.address.rfind('.')) + ".1";
+  if (card && card->lanes <= 2 && is_present(function.folder.parent_path() / second_function)) return true;
+  // The mark by which Fabric Manager itself finds them, in the Vital Product Data. Only root may read that.
   return read_bytes(function.folder / "vpd").find("SW_MNG") != std::string::npos;
 }
 

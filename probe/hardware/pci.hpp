@@ -19,8 +19,9 @@ struct PciFunction {
 // Nothing for a software device, such as Soft-RoCE. Follows links, and opens no file.
 std::optional<PciFunction> find_pci_function(const std::filesystem::path& device_folder);
 
-// Fills in the PCI address, the PCIe links, the NUMA node and whether it is a virtual function.
-void describe_pci(SysfsFiles& files, const PciFunction& function, Port& port);
+// Fills in the PCI address, the PCIe links, the NUMA node and all about virtual functions.
+void describe_pci(SysfsFiles& files, const PciFunction& function, const std::filesystem::path& devices,
+                  Port& port);
 
 // What the function's own link and the uplink of each PCIe switch above it can do, where that is known.
 std::vector<PcieLink> read_capable_path(SysfsFiles& files, const std::filesystem::path& folder);
@@ -28,8 +29,11 @@ std::vector<PcieLink> read_capable_path(SysfsFiles& files, const std::filesystem
 // "15b3:1021", or empty.
 std::string read_pci_ids(SysfsFiles& files, const PciFunction& function);
 
-// Whether the function belongs to NVSwitch Fabric Manager. It asks the card, which is slow, and only root
-// may do so: for other users the answer is no.
-bool is_switch_management(const PciFunction& function);
+// Whether this InfiniBand function belongs to NVSwitch Fabric Manager. It may ask the card, which is slow.
+bool is_switch_management(SysfsFiles& files, const PciFunction& function);
+
+// Whether this process can see an RDMA device of the function in that folder. `devices` is
+// /sys/class/infiniband.
+bool has_rdma_device(const std::filesystem::path& function, const std::filesystem::path& devices);
 
 }  // namespace fabricprobe

@@ -65,6 +65,9 @@ struct PortStatus {
   bool operator==(const PortStatus&) const = default;
 };
 
+// Who has those virtual functions of a port whose counters this host cannot read.
+enum class HiddenFunctions : uint8_t { none, in_pods, in_virtual_machines };
+
 // All that sysfs says of one port. An empty string or optional is a value that it did not give.
 struct Port {
   PortId id;
@@ -78,20 +81,22 @@ struct Port {
   bool fdr10 = false;    // has QDR's nominal rate, with less of it spent on line coding
   int bond_members = 1;  // configured, up or not
   int bond_members_up = 1;
-  std::optional<int> mtu;  // RDMA MTU in bytes. sysfs has it for Ethernet only, by way of the netdev
-  std::optional<int> lid;
+  std::optional<int> mtu;       // RDMA MTU in bytes. sysfs has it for Ethernet only, by way of the netdev
+  std::optional<int> lid;       // one that is down may still hold the last that it was given
   std::vector<Gid> gids;        // the entries in use
   std::vector<uint16_t> pkeys;  // the entries in use, in table order, with their membership bit
 
   std::string model;  // equal for like NICs
   std::string firmware;
   std::string netdev;
+  bool netdev_is_lent = false;  // it has moved to another network namespace, as when a pod takes the NIC
+  std::string cable;            // equal for the functions of one card that share a socket; empty if not known
   std::string pci_address;
   std::optional<PcieLink> pcie;          // as trained
   std::optional<PcieLink> pcie_capable;  // the lower of what the card and its slot can do
   std::optional<int> numa_node;
   bool virtual_function = false;
-  bool has_virtual_functions = false;  // whose traffic the port's own counters do not show
+  HiddenFunctions hidden_functions = HiddenFunctions::none;
 
   bool operator==(const Port&) const = default;
 };

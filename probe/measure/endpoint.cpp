@@ -35,6 +35,8 @@ class VerbsEndpoint final : public Endpoint {
           address_.queue_pairs = queues_->addresses();
           if (spec_.connection == Connection::rdma_cm) return open_manager(options.ip);
           return queues_->initialise(spec_.path, remote_access()).and_then([this] {
+            if (spec_.path.ece && address_.port.link_layer == LinkLayer::ethernet)
+              address_.ece = queues_->ece();
             return post_receives();
           });
         })
@@ -58,7 +60,11 @@ class VerbsEndpoint final : public Endpoint {
     }
     remote_ = remote;
     const auto ack_timeout = plan() ? plan()->ack_timeout : kLightAckTimeout;
-    if (!manager_) return queues_->connect(address_.port, remote, spec_.path, ack_timeout);
+    if (!manager_) {
+      return queues_->connect(address_.port, remote, spec_.path, ack_timeout).map([this] {
+        if (address_.ece && role_ == Role::responder) address_.ece = queues_->ece();
+      });
+    }
     return manager_->connect({*queues_, address_.port, remote, spec_.path, remote_access(), ack_timeout})
         .and_then([this] { return post_receives(); });
   }
@@ -70,7 +76,9 @@ class VerbsEndpoint final : public Endpoint {
       return kept_up ? Measurement{} : Measurement{.problem = kept_up.error()};
     }
     std::this_thread::sleep_until(start);
-    const Wire wire{*queues_, *buffer_, remote_, cancelled_, device_->is_iwarp()};
+    const auto& labels = spec_.path.flow_labels;
+    const bool several_flows = std::ranges::count(labels, labels.front()) < std::ssize(labels);
+    const Wire wire{*queues_, *buffer_, remote_, cancelled_, device_->is_iwarp(), several_flows};
     return plan() ? run_transfer(wire, *plan()) : run_light_probe(wire, spec_.path);
   }
 
@@ -158,6 +166,18 @@ class VerbsEndpoint final : public Endpoint {
 };
 
 }  // namespace
+
+Attempt<void> test_queue_pairs(const std::shared_ptr<Device>& device, const GidRule& gid) {
+  const auto tested =
+      open_endpoint(device, {.spec = {.path = {.flow_labels = {1}}}, .gid = gid})
+          .and_then([&](const std::shared_ptr<Endpoint>& endpoint) {
+            return device->is_iwarp() ? Attempt<void>() : endpoint->connect(endpoint->address());
+          });
+  // A port need not have a route to itself.
+  const bool own_trouble =
+      !tested && (tested.error().reason == Reason::local_setup || tested.error().reason == Reason::nic_error);
+  return own_trouble ? tested : Attempt<void>();
+}
 
 Attempt<std::shared_ptr<Endpoint>> open_endpoint(const std::shared_ptr<Device>& device,
                                                  const EndpointOptions& options) {

@@ -17,7 +17,8 @@ uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 TransferPlan plan_transfer(Rate expected, size_t queue_pairs, const TransferWishes& wishes) {
   TransferPlan plan;
-  // Large, so that posting costs next to nothing; but a slow link still needs enough of them to time.
+  // Large, so that posting costs little; but ConnectX is slower above 128 KiB, and a slow link needs enough
+  // of them to time.
   plan.message_bytes = wishes.message_bytes.value_or(
       std::clamp<uint64_t>(std::bit_floor(expected.bytes_in(50us)), 64 * kKiB, Device::kHalfBytes));
   const uint64_t round_bytes = uint64_t{plan.message_bytes} * queue_pairs;

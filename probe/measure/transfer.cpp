@@ -15,10 +15,10 @@ uint64_t offset_of(uint64_t message, const TransferPlan& plan) {
   return message % std::max<uint64_t>(1, Device::kHalfBytes / plan.message_bytes) * plan.message_bytes;
 }
 
-// Often enough to refill the queue in good time, and to leave a reading if the deadline cuts in. Several QPs
-// are read when the first of them ends, so the progress of the others must be known closely.
-uint64_t signal_interval(const TransferPlan& plan, size_t queue_pairs) {
-  const uint64_t signals = queue_pairs > 1 ? 64 : plan.messages > plan.queue_depth ? 8 : 3;
+// Often enough to refill the queue in good time, and to leave a reading if the deadline cuts in. Several
+// flows are read when the first of them ends, so the progress of the others must be known closely.
+uint64_t signal_interval(const TransferPlan& plan, bool several_flows) {
+  const uint64_t signals = several_flows ? 64 : plan.messages > plan.queue_depth ? 8 : 3;
   return std::max<uint64_t>(1, (std::min<uint64_t>(plan.messages, plan.queue_depth) + signals - 1) / signals);
 }
 
@@ -117,7 +117,7 @@ class Sender {
     static constexpr EnumMap<Operation, ibv_wr_opcode> kOpcodes{
         {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND}};
     const auto local = plan_.operation == Operation::read ? wire_.buffer.sink() : wire_.buffer.source();
-    const auto interval = signal_interval(plan_, progress_.size());
+    const auto interval = signal_interval(plan_, wire_.several_flows);
     const unsigned signal = IBV_SEND_SIGNALED | (plan_.operation == Operation::send ? IBV_SEND_SOLICITED : 0);
     auto& posted = progress_[queue_pair].posted;
     for (size_t i = 0; i < count; ++i) {

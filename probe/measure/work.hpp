@@ -14,6 +14,7 @@ struct Wire {
   const EndpointAddress& remote;
   const std::atomic<bool>& cancelled;
   bool completes_early = false;  // iWARP: a write or send completes once it has left, not once it has arrived
+  bool several_flows = false;    // the QPs take different paths, so one may end long before another
 };
 
 // A request that points at `piece`, which must outlive the post.

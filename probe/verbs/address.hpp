@@ -31,6 +31,13 @@ struct Rendezvous {
   uint64_t token = 0;
 };
 
+// Enhanced connection establishment: the vendor's options, such as its congestion control, that both ends
+// agree on.
+struct Ece {
+  uint32_t vendor = 0;
+  uint32_t options = 0;
+};
+
 // All that one end of a probe tells the other.
 struct EndpointAddress {
   PortAddress port;
@@ -38,7 +45,12 @@ struct EndpointAddress {
   uint64_t buffer = 0;
   uint32_t rkey = 0;
   std::optional<Rendezvous> rendezvous;  // with rdma_cm
+  std::optional<Ece> ece;                // what this end can do; once it is connected, what it agreed to
 };
+
+// The rates to which a NIC can hold a QP.
+inline constexpr std::array kPaces{Rate::gigabits(2.5), Rate::gigabits(5),  Rate::gigabits(10),
+                                   Rate::gigabits(25),  Rate::gigabits(50), Rate::gigabits(100)};
 
 // The initiator chooses these, and both ends apply them.
 struct Path {
@@ -46,6 +58,8 @@ struct Path {
   int traffic_class = 0;
   int service_level = 0;
   std::optional<uint16_t> pkey;  // the low 15 bits; without one, the first entry of the table
+  bool ece = false;              // negotiate it, where both NICs can
+  std::optional<Rate> pace;      // one of kPaces: the most that each QP sends
 };
 
 // Each label up to this one gives RoCE v2 a UDP source port of its own. Label 0 would leave it to chance.

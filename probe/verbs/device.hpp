@@ -15,7 +15,7 @@ namespace fabricprobe {
 class Device {
  public:
   // Each half of the standing buffer holds the largest message that a default probe sends.
-  static constexpr size_t kHalfBytes = 256 * kKiB;
+  static constexpr size_t kHalfBytes = 128 * kKiB;
 
   static Attempt<std::shared_ptr<Device>> open(const PortId& port, const BufferOptions& options);
 

@@ -27,8 +27,10 @@ std::string fix_for(int number) {
 }  // namespace
 
 tl::unexpected<Problem> verb_failed(std::string_view verb, const PortId& port, int number) {
-  return problem(Reason::local_setup, "{} on {}: {}{}", verb, to_string(port), errno_text(number),
-                 fix_for(number));
+  // What drivers answer when the firmware does not, or reports an error of its own.
+  const bool in_the_nic = number == EIO || number == EREMOTEIO || number == ETIMEDOUT || number == ENXIO;
+  return problem(in_the_nic ? Reason::nic_error : Reason::local_setup, "{} on {}: {}{}", verb,
+                 to_string(port), errno_text(number), fix_for(number));
 }
 
 }  // namespace fabricprobe

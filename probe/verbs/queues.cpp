@@ -80,6 +80,11 @@ Attempt<void> Queues::connect(const PortAddress& local, const EndpointAddress& r
   const auto& port = device_->port();
   for (size_t i = 0; i < pairs_.size(); ++i) {
     const Route route{port.number, local, remote.port, path, path.flow_labels[i]};
+    // A NIC that refuses the peer's options goes on without any.
+    if (path.ece && remote.ece) {
+      ibv_ece offered{.vendor_id = remote.ece->vendor, .options = remote.ece->options};
+      ibv_set_ece(pairs_[i].get(), &offered);
+    }
     int status = modify(*pairs_[i], to_ready_to_receive(route, remote.queue_pairs[i]));
     // On RoCE this step resolves the peer's MAC address, so it is the first to meet a dead link.
     if (status == ETIMEDOUT || status == EHOSTUNREACH) {
@@ -95,6 +100,12 @@ Attempt<void> Queues::connect(const PortAddress& local, const EndpointAddress& r
     if (status != 0) return zero_or_errno(status, "ibv_modify_qp to RTS", port);
   }
   return {};
+}
+
+std::optional<Ece> Queues::ece() const {
+  ibv_ece own{};
+  if (ibv_query_ece(pairs_.front().get(), &own) != 0) return std::nullopt;
+  return Ece{own.vendor_id, own.options};
 }
 
 Attempt<void> Queues::apply(size_t queue_pair, const Transition& step) {

@@ -26,6 +26,8 @@ class Queues {
   Attempt<void> initialise(const Path& path, unsigned remote_access);
   Attempt<void> connect(const PortAddress& local, const EndpointAddress& remote, const Path& path,
                         Duration ack_timeout);
+  // Nothing if the NIC has none. After connect(), what both ends have.
+  std::optional<Ece> ece() const;
   // For a connection manager, which chooses the attributes itself.
   Attempt<void> apply(size_t queue_pair, const Transition& step);
   // Stops all traffic at once.

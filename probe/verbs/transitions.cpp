@@ -12,10 +12,19 @@ bool needs_grh(const PortAddress& local, const PortAddress& remote) {
   return local.link_layer == LinkLayer::ethernet || local.grh_required || remote.grh_required;
 }
 
+ibv_rate static_rate(const std::optional<Rate>& pace) {
+  constexpr std::array<ibv_rate, kPaces.size()> kCodes{IBV_RATE_2_5_GBPS, IBV_RATE_5_GBPS,
+                                                       IBV_RATE_10_GBPS,  IBV_RATE_25_GBPS,
+                                                       IBV_RATE_50_GBPS,  IBV_RATE_100_GBPS};
+  const auto* found = std::ranges::find(kPaces, pace);
+  return found == kPaces.end() ? IBV_RATE_MAX : kCodes[found - kPaces.begin()];
+}
+
 ibv_ah_attr address_vector(const Route& route) {
   ibv_ah_attr vector{};
   vector.port_num = route.port_number;
   vector.sl = route.path.service_level;
+  vector.static_rate = static_rate(route.path.pace);
   if (route.local.link_layer == LinkLayer::infiniband) vector.dlid = route.remote.lid;
   if (needs_grh(route.local, route.remote)) {
     vector.is_global = 1;

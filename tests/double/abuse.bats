@@ -33,7 +33,7 @@ hung_up_on() {
 
 # frame TYPE BODY
 frame() {
-  local LC_ALL=C text="{\"version\":1,\"type\":\"$1\",\"body\":$2}"
+  local LC_ALL=C text="{\"version\":2,\"type\":\"$1\",\"body\":$2}"
   printf '%b%s' "$(printf %08x ${#text} | sed 's/../\\x&/g')" "$text"
 }
 
@@ -73,8 +73,8 @@ ask_for() {
   [[ $(ask_for '{queue_depth: 4000000000}' | as_key_holder) == *'outside the limits'* ]]
   [[ $(ask_for '{messages: 100000000, deadline: 500e9}' | as_key_holder) == *'"reason":"budget"'* ]]
   # After a bad greeting the exporter says which version it speaks, and grants nothing.
-  [[ $({ printf '\x7f\xff\xff\xff' && frame reserve '{}'; } | as_key_holder) == *'"type":"hello","version":1}' ]]
-  [[ $({ frame hello '{"node":{"ports":[{"rate":1e300}]}}' && frame reserve '{}'; } | as_key_holder) == *'"type":"hello","version":1}' ]]
+  [[ $({ printf '\x7f\xff\xff\xff' && frame reserve '{}'; } | as_key_holder) == *'"type":"hello","version":2}' ]]
+  [[ $({ frame hello '{"node":{"ports":[{"rate":1e300}]}}' && frame reserve '{}'; } | as_key_holder) == *'"type":"hello","version":2}' ]]
   [[ $(frame hello "{\"node\":{\"name\":\"198.18.0.2\",\"label\":\"\\\"}\\n\\u0000$(printf %0100000d 0)\"}}" |
     as_key_holder) == *'"type":"hello"'* ]]
   ask_node n1 /metrics | awk 'length > 1000 {exit 1}'

@@ -82,6 +82,7 @@ double Fabric::speed_of_switches(const Route& route) {
 
 void Fabric::begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time now) {
   const auto& plan = flow.plan = *spec.transfer;
+  flow.queue_pairs = spec.path.flow_labels.size();
   const auto stall = hosts_.stall(route.from, route.to, now);
   const double switches = speed_of_switches(route);
   flow.congested = switches < 1;
@@ -125,7 +126,7 @@ Measurement Fabric::end(Flow& flow) {
   const auto all_messages = static_cast<double>(plan.warm_up_messages + plan.messages);
   const double sent = all_messages * to_seconds(wire_time) / to_seconds(flow.ends - flow.began);
   const double timed = sent - static_cast<double>(plan.warm_up_messages);
-  return {.bytes = static_cast<uint64_t>(timed * plan.message_bytes),
+  return {.bytes = static_cast<uint64_t>(timed * plan.message_bytes) * flow.queue_pairs,
           .elapsed = scaled(wire_time, timed / sent),
           .stalled = flow.seen_stall,
           .wire_time = wire_time,

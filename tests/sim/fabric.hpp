@@ -33,6 +33,7 @@ struct Route {
 // A timed transfer under way. The fabric holds its address, and puts off its end when another joins its path.
 struct Flow {
   TransferPlan plan;
+  size_t queue_pairs = 1;
   Time began;
   Time ends;  // if it had no deadline
   Duration seen_stall{};

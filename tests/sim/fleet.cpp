@@ -16,7 +16,7 @@ Exporter::Exporter(Fleet& fleet, size_t index)
       skew_(fleet.dice.between(-fleet.model.clock_skew, fleet.model.clock_skew)) {}
 
 void Exporter::start() {
-  const auto stored = node_ ? node_->faults() : std::vector<Fault>();
+  const auto stored = node_ ? node_->state() : StoredState();
   boot(node_.emplace(fleet_.dice.next()), fleet_.cluster, index_, fleet_.loop.now());
   node_->restore(stored, fleet_.loop.now());
   alive_ = true;

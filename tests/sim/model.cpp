@@ -65,7 +65,7 @@ void boot(Node& node, const std::shared_ptr<const Cluster>& cluster, size_t inde
   std::vector<PortReport> ports;
   ports.reserve(kRails);
   for (size_t rail = 0; rail < kRails; ++rail) ports.push_back(healthy_port(rail));
-  node.update_ports(ports, {}, now);
+  node.update_ports({ports}, now);
 
   Counters counters;
   counters.items.fill(CounterValue());

@@ -164,7 +164,7 @@ class Meeting {
       for (const auto role : values_of<Role>()) {
         ends_[role]->sample(route.rail);
         aftermath[role].job_started =
-            ends_[role]->node().port(leg.port(role))->traffic.used_since(admitted_at);
+            ends_[role]->node().port(leg.port(role))->traffic->used_since(admitted_at);
       }
       aftermath[Role::initiator].congested = flow.congested;
     }

@@ -43,7 +43,7 @@ struct TestNode {
   }
 
   TestNode& scan() {
-    node.update_ports(ports, left_out, now);
+    node.update_ports({ports, left_out, bare_functions, {"like the fabric"}}, now);
     return *this;
   }
 
@@ -68,17 +68,30 @@ struct TestNode {
   std::vector<std::string> faults() const {
     std::vector<std::string> texts;
     texts.reserve(node.faults().size());
-    for (const auto& fault : node.faults()) {
-      texts.push_back(fmt::format("{} {}", fault.port.device.empty() ? "unnamed" : to_string(fault.port),
-                                  name_of(fault.reason)));
+    for (const auto& fault : node.faults()) texts.push_back(text_of(fault));
+    return texts;
+  }
+
+  // The same for the warnings.
+  std::vector<std::string> warnings() {
+    node.review(now);
+    std::vector<std::string> texts;
+    for (const auto& finding : node.findings()) {
+      if (finding.warning) texts.push_back(text_of(finding));
     }
     return texts;
+  }
+
+  static std::string text_of(const Fault& fault) {
+    return fmt::format("{} {}", fault.port.device.empty() ? "unnamed" : to_string(fault.port),
+                       name_of(fault.reason));
   }
 
   std::string name;
   Time now{1000h};
   std::vector<PortReport> ports;
-  std::vector<PortId> left_out;
+  std::vector<PortList::Unwatched> left_out;
+  std::vector<BareFunction> bare_functions;
   Node node{1};
 };
 

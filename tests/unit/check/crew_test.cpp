@@ -73,7 +73,8 @@ TEST_F(Gathering, APortMustFitBothTheAddressesAndTheDevices) {
 TEST_F(Gathering, AHostWhoseAddressIsNotOnTheDevicesGoesUnmeasured) {
   list("198.19.0.1", 1);
   EXPECT_THAT(gather("mlx5_1"), ElementsAre());
-  EXPECT_EQ(findings_.hosts[0].unreachable, "none of its ports is chosen");
+  EXPECT_TRUE(findings_.hosts[0].none_chosen);
+  EXPECT_EQ(findings_.hosts[0].unreachable, "");
 }
 
 TEST_F(Gathering, AnAddressFromTheConfigurationStandsForTheWholeHost) {

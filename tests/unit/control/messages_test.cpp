@@ -167,7 +167,7 @@ TEST(Messages, AbsurdValuesAreRefused) {
            port(R"("bond_members":1000000)"),
            port(R"("occupied":"slow")"),
            port(R"("link_layer":"carrier pigeon")"),
-           port(R"("health":{"standings":[]})"),
+           port(R"("health":{"reach":{"standing":7}})"),
            encode(Hello{.node = {.ports = std::vector<PortView>(kMaxPorts + 1)}}),
            framed("hello", R"({"time":-1})"),
            framed("hello", R"({"time":9223372036854775807})"),

@@ -124,8 +124,31 @@ class WatchedPort : public testing::Test {
   Time now{1h};
 };
 
+TEST_F(WatchedPort, OwnBytesThatShowLateAreNoJobAndAreWaitedForFromThenOn) {
+  line_rate = Rate::gigabits(400);
+  watch.own_transfer_begins(now);
+  watch.own_transfer_ends(now += 20ms, 1000 * kMiB);
+  carry({}, 500ms);
+  EXPECT_FALSE(watch.counts_late());
+  traffic.transmitted += 1000 * kMiB;
+  traffic.netdev_transmitted += 1000 * kMiB;
+  carry({}, 500ms);
+  EXPECT_EQ(occupied(), std::nullopt);
+  EXPECT_TRUE(watch.counts_late());
+  EXPECT_FALSE(watch.settled(now));
+}
+
+TEST_F(WatchedPort, AgentsTrafficHoldsItButIsNotToldAsAJob) {
+  watch.expect_agent(now + 1s);
+  carry(line_rate, 1s);
+  EXPECT_EQ(occupied(), Reason::busy);
+  EXPECT_FALSE(watch.last_job());
+  carry(line_rate, 500ms);
+  EXPECT_EQ(watch.last_job(), now);
+}
+
 TEST_F(WatchedPort, JobInEitherDirectionHoldsItForTheQuietPeriod) {
-  for (const auto counter : {&Traffic::transmitted, &Traffic::received}) {
+  for (const auto counter : {&Traffic::transmitted, &Traffic::received, &Traffic::netdev_received}) {
     EXPECT_EQ(occupied(), std::nullopt);
     carry(line_rate * 0.05, 500ms, counter);
     carry({}, 29s);

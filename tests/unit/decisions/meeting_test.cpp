@@ -113,7 +113,45 @@ TEST_F(Meeting, FailedLightProbeEndsTheLegAndNamesItsLabel) {
   EXPECT_EQ(leg.result().flow_label, 5);
 }
 
-TEST_F(Meeting, TimedTransferTakesOnePath) { EXPECT_EQ(reached().spec().path.flow_labels, std::vector{77U}); }
+TEST_F(Meeting, TimedTransferTakesOnePath) {
+  EXPECT_EQ(reached().spec().path.flow_labels, std::vector(4, 77U));
+}
+
+TEST_F(Meeting, SenderIsPacedToASlowerReceiverExceptToConfirmAFault) {
+  here.ports[0].port.rate = Rate::gigabits(200);
+  here.ports[0].port.model = "older";
+  const auto path = reached().spec().path;
+  EXPECT_EQ(path.pace.value() * path.flow_labels.size(), Rate::gigabits(200));
+  task.purpose = Purpose::retest;
+  EXPECT_FALSE(reached().spec().path.pace);
+  task = {.transfer = TransferKind{Operation::write}};
+  EXPECT_FALSE(reached().spec().path.pace) << "the slower port sends";
+}
+
+TEST_F(Meeting, SilenceIsAFailureOnlyIfEitherPortHasReachedOneLikeTheOther) {
+  const auto silence = [&] {
+    auto leg = legs().front();
+    leg.light_done({.problem = Problem{Reason::unreachable}});
+    return reason_of(leg.result().problem);
+  };
+  EXPECT_EQ(silence(), "never_reached");
+  there.node.observe(transfer(1), Role::responder, there.now);
+  EXPECT_EQ(silence(), "unreachable");
+  here.ports[0].port.model = "on another fabric, perhaps";
+  EXPECT_EQ(silence(), "never_reached");
+}
+
+TEST_F(Meeting, PauseLetsOnlyItsOwnOperatorsProbeThrough) {
+  there.node.set_paused(true);
+  task.requester = "n1";
+  EXPECT_EQ(reason_of(legs().front().result().problem), "paused");
+  task.requester = "n2";
+  EXPECT_FALSE(legs().front().finished());
+  EXPECT_TRUE(there.node.refuses("n2", there.now)) << "it has asked for nothing";
+  there.node.request_begins();
+  EXPECT_FALSE(there.node.refuses("n2", there.now));
+  EXPECT_TRUE(there.node.refuses("", there.now));
+}
 
 TEST_F(Meeting, BondGetsManyFlowsAndADeadMemberCannotPass) {
   for (auto* node : {&here, &there}) {
@@ -159,6 +197,7 @@ TEST_F(Meeting, TaskCanNameThePortAtEitherEnd) {
 }
 
 TEST_F(Meeting, RailThatThePeerLacksIsSkipped) {
+  there.configure("peers: n[1-2]\nports: {select: ^mlx5_0}");
   there.ports.erase(there.ports.begin());
   const auto all = legs();
   EXPECT_EQ(reason_of(all[0].result().problem), "rail_unmatched");
@@ -212,12 +251,12 @@ TEST_F(Meeting, AbsentPeerIsASkipOnEveryPort) {
   for (const auto& result : results) EXPECT_TRUE(result.skipped() && result.caused_by == Role::responder);
 }
 
-TEST_F(Meeting, AbovePortsOf400GFourQueuePairsShareOneLabel) {
+TEST_F(Meeting, AbovePortsOf400GEightQueuePairsShareOneLabel) {
   for (auto* node : {&here, &there}) {
     node->configure("peers: n[1-2]\nprobe: {quiet_period: 0}\nports: {expected_rate: 800Gb/s}");
     node->ports[0].port.rate = Rate::gigabits(800);
   }
-  EXPECT_EQ(reached().spec().path.flow_labels, std::vector(4, task.flow_label));
+  EXPECT_EQ(reached().spec().path.flow_labels, std::vector(8, task.flow_label));
 }
 
 TEST_F(Meeting, GpuMemoryIsExpectedToGiveNoMoreThanTheGpusSlot) {
@@ -237,7 +276,7 @@ TEST_F(Meeting, GpuMemoryIsExpectedToGiveNoMoreThanTheGpusSlot) {
 TEST(VirtualFunctions, HideJobsUnlessTheOperatorSaysThatNoneUsesThem) {
   for (const bool ignored : {false, true}) {
     TestNode host("n1", fmt::format("ports: {{ignore_virtual_functions: {}}}", ignored));
-    host.ports[0].port.has_virtual_functions = true;
+    host.ports[0].port.hidden_functions = HiddenFunctions::in_virtual_machines;
     host.scan().node.sample_traffic(host.ports[0].port.id, Traffic(), host.now);
     host.now += 1min;
     EXPECT_EQ(host.view().ports[0].occupied, ignored ? std::nullopt : std::optional(Reason::traffic_unknown));

@@ -24,7 +24,7 @@ class NodePorts : public testing::Test {
     auto& node = successor.emplace("n1", std::string(kFleet).append(yaml));
     node.ports = self.ports;
     node.now += 1h;
-    node.scan().node.restore(self.node.faults(), node.now);
+    node.scan().node.restore(self.node.state(), node.now);
     return node;
   }
   const PortView& first() { return self.view().ports.front(); }
@@ -97,7 +97,7 @@ TEST_F(NodePorts, DeviceThatVanishesKeepsItsRailAndNeedsNoRestart) {
 
 TEST_F(NodePorts, RenamedOrLeftOutDeviceIsNotMissing) {
   self.scan().ports[0].port.id.device = "mlx5_ib0";
-  self.left_out = {self.ports.back().port.id};
+  self.left_out = {{self.ports.back().port.id, self.ports.back().port.pci_address}};
   self.ports.pop_back();
   EXPECT_THAT(self.scan().faults(), IsEmpty());
   EXPECT_EQ(self.view().ports.size(), 2);
@@ -108,7 +108,7 @@ TEST_F(NodePorts, NodeThatStartsWithoutANicLearnsItsRailsFromAPeer) {
   self.ports.erase(self.ports.begin());
   TestNode complete("n2", kFleet, 3);
   self.scan().plan(complete.scan());
-  EXPECT_EQ(first().rail, "1");
+  EXPECT_EQ(self.node.port({"mlx5_1"})->view.rail, "1");
   EXPECT_EQ(complete.view().ports[1].rail, "1");
 }
 
@@ -205,7 +205,9 @@ TEST_F(NodePorts, FaultyNicThatIsGoneAfterARestartIsMissingAndTheOthersKeepTheir
   for (const bool in_a_known_slot : {true, false}) {
     self.ports = {healthy_port(0), healthy_port(1), healthy_port(2)};
     self.ports[1].port.pcie = PcieLink{32, 8};
-    if (!in_a_known_slot) self.ports[1].port.pci_address.clear();
+    for (auto& report : self.ports) {
+      if (!in_a_known_slot) report.port.pci_address.clear();
+    }
     self.scan().ports.erase(self.ports.begin() + 1);
     EXPECT_THAT(restarted().faults(), ElementsAre("mlx5_1:1 port_missing"));
 
@@ -237,16 +239,17 @@ TEST_F(NodePorts, FaultyNicThatWasMovedToAnotherSlotIsNotMissing) {
 }
 
 TEST_F(NodePorts, NicThatTookAFaultyOnesNameDoesNotTakeItsFault) {
-  const std::vector<Fault> stored{
-      {.port = {"mlx5_1"}, .pci_address = "0000:99:00.0", .reason = Reason::link_errors},
-      {.port = {"mlx5_1"}, .pci_address = "0000:99:00.0", .reason = Reason::unreachable}};
+  const StoredState stored{.faults = {{.port = {"mlx5_1"}, .reason = Reason::link_errors},
+                                      {.port = {"mlx5_1"}, .reason = Reason::unreachable}},
+                           .ports = {{.id = {"mlx5_1"}, .pci_address = "0000:99:00.0", .was_active = true}},
+                           .port_count = 4};
   self.scan().node.restore(stored, self.now);
-  EXPECT_THAT(self.faults(), IsEmpty());
+  EXPECT_THAT(self.faults(), ElementsAre("0000:99:00.0:1 port_missing"));
 }
 
 TEST_F(NodePorts, NicsThatAreGoneKeepTheirOrderWhateverThatOfTheirFaults) {
-  const std::vector<Fault> stored{{.port = {"mlx5_1"}, .rail = "1", .reason = Reason::port_missing},
-                                  {.port = {"mlx5_0"}, .rail = "0", .reason = Reason::port_missing}};
+  const StoredState stored{.ports = {{.id = {"mlx5_1"}, .rail = "1", .was_active = true},
+                                     {.id = {"mlx5_0"}, .rail = "0", .was_active = true}}};
   self.ports = {healthy_port(2)};
   self.scan().node.restore(stored, self.now);
   EXPECT_EQ(self.view().ports.at(2).id.device, "mlx5_2");
@@ -292,8 +295,9 @@ TEST_F(NodePorts, FaultOfATransferThatIsNoLongerMadeIsCleared) {
                  .direction = Direction::transmit,
                  .transfer = TransferKind{.memory = memory}};
   };
-  const std::vector stored{slow_in(Memory::host, Reason::slow), slow_in(Memory::cuda, Reason::gpu_path)};
-  self.scan().node.restore(stored, self.now);
+  auto stored = self.scan().node.state();
+  stored.faults = {slow_in(Memory::host, Reason::slow), slow_in(Memory::cuda, Reason::gpu_path)};
+  self.node.restore(stored, self.now);
   EXPECT_THAT(self.faults(), ElementsAre("mlx5_0:1 slow"));
   self.configure("peers: n[1-8]\nprobe: {operations: []}");
   EXPECT_THAT(self.faults(), IsEmpty());
@@ -301,8 +305,9 @@ TEST_F(NodePorts, FaultOfATransferThatIsNoLongerMadeIsCleared) {
 }
 
 TEST_F(NodePorts, FaultRepairedDuringARestartIsCleared) {
-  const std::vector<Fault> stored{{.port = {"mlx5_0"}, .reason = Reason::port_down}};
-  self.scan().node.restore(stored, self.now);
+  auto stored = self.scan().node.state();
+  stored.faults = {{.port = {"mlx5_0"}, .reason = Reason::port_down}};
+  self.node.restore(stored, self.now);
   EXPECT_THAT(self.faults(), IsEmpty());
   const auto events = self.node.take_events();
   ASSERT_EQ(events.size(), 1);

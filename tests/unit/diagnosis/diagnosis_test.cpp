@@ -35,6 +35,7 @@ class DiagnosisTest : public testing::Test {
     const auto& receiver = task.transfer == kRead ? task.initiator : task.responder;
     result.expected = kFullRate;
     result.bandwidth = kFullRate;
+    result.pass_ratio = 0.9;
     if (is_slow(sender, receiver, port.device)) {
       result.bandwidth = kFullRate * 0.5;
       result.problem = Problem{Reason::slow};
@@ -134,12 +135,36 @@ TEST_F(DiagnosisTest, TwoPassesInARowClearAFault) {
   convict_and_repair();
   auto low = scheduled("a", "d");
   low.problem = Problem{Reason::slow};
+  low.bandwidth = kFullRate * 0.5;
   observe(scheduled("a", "b"));
   observe(low);
   observe(scheduled("a", "b"));
   EXPECT_EQ(faults().size(), 1);
   observe(scheduled("a", "e"));
   EXPECT_THAT(faults(), IsEmpty());
+}
+
+TEST_F(DiagnosisTest, NearTheMarkItTakesMoreThanBarePassesToClearAFault) {
+  convict_and_repair();
+  const auto reading = [&](double ratio) {
+    auto result = scheduled("a", "b");
+    result.bandwidth = kFullRate * ratio;
+    if (ratio < result.pass_ratio) result.problem = Problem{Reason::slow};
+    observe(result);
+  };
+  for (const double ratio : {0.88, 0.91, 0.93, 0.92, 0.94, 0.91, 0.87}) reading(ratio);
+  EXPECT_THAT(faults(), ElementsAre("x slow transmit"));
+  for (int i = 0; i < 4; ++i) reading(0.99);
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
+TEST_F(DiagnosisTest, ASlowHostIsNamedFromASingleFirstAttempt) {
+  is_slow = [](auto& sender, auto&, auto&) { return sender == "a"; };
+  observe(scheduled("a", "c"));
+  run_for(25s);
+  EXPECT_THAT(faults(), IsEmpty()) << "a burst of stalls can last as long";
+  run_for(20s);
+  EXPECT_THAT(faults(), ElementsAre("host slow transmit"));
 }
 
 TEST_F(DiagnosisTest, ARepairedPortClearsByItsOwnRetests) {

@@ -7,6 +7,7 @@ namespace {
 
 class PortConditionsTest : public testing::Test {
  protected:
+  PortConditionsTest() { conditions.count_on(true); }
   void look(Duration later = 1s) { conditions.update(&port, intended, now += later); }
   void set_state(PortState state) {
     port.status.state = state;
@@ -31,6 +32,7 @@ class PortConditionsTest : public testing::Test {
 };
 
 TEST_F(PortConditionsTest, APortIsDownOnlyIfItShouldHaveACable) {
+  conditions.count_on(false);
   set_state(PortState::down);
   EXPECT_EQ(faults(), "");
   conditions.count_on(true);

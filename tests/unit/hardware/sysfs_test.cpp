@@ -72,7 +72,7 @@ TEST_F(Describe, GivesAllThatSysfsSays) {
 }
 
 TEST_F(Describe, NodeWithoutRdmaHasNoPortsAndNoErrors) {
-  EXPECT_TRUE(sysfs.port_ids().empty());
+  EXPECT_TRUE(sysfs.devices().empty());
   EXPECT_EQ(describe(), (Port{.id = {"nic0", 1}}));
   EXPECT_EQ(sysfs.read_errors(), 0);
 }
@@ -81,24 +81,70 @@ TEST_F(Describe, SkipsDanglingLinksAndStrayFiles) {
   add_infiniband().device.set("ports/notes", "");
   const FakeFolder devices{fake.root() / "class/infiniband"};
   devices.link("gone0", devices / "nowhere").link("loop0", devices / "loop0").set("stray", "");
-  EXPECT_EQ(sysfs.port_ids(), (std::vector<PortId>{{"nic0", 1}}));
-  EXPECT_EQ(sysfs.pci_addresses().size(), 1);
+  std::vector<PortId> ids;
+  for (const auto& device : sysfs.devices())
+    std::ranges::copy(sysfs.ports_of(device), std::back_inserter(ids));
+  EXPECT_EQ(ids, (std::vector<PortId>{{"nic0", 1}}));
 }
 
 TEST_F(Describe, MakesEveryStringPrintable) {
   fake.add_nic("n\xff").device.set("fw_ver", "1.\x01\n2");
-  const auto port = sysfs.describe(sysfs.port_ids().at(0));
+  const auto port = sysfs.describe(sysfs.ports_of(sysfs.devices().at(0)).at(0));
   EXPECT_EQ(port.id.device, "n?");
   EXPECT_EQ(port.firmware, "1.??2");
 }
 
-TEST_F(Describe, PortThatIsNotActiveHasNoRateOrLid) {
+TEST_F(Describe, PortThatIsNotActiveHasNoRateButMayHoldItsLid) {
   const auto nic = add_infiniband();
   nic.port.set("lid", "0x1f");
   nic.take_down();
   const auto port = describe();
   EXPECT_EQ(port.status, (PortStatus{PortState::down, PhysicalState::polling}));
-  EXPECT_FALSE(port.rate || port.lanes || port.lid);
+  EXPECT_FALSE(port.rate || port.lanes);
+  EXPECT_EQ(port.lid, 0x1f);
+}
+
+TEST_F(Describe, NetdevsSpeedCorrectsTheRateOfAnOlderKernel) {
+  const auto nic = add_roce();
+  nic.port.set("rate", "100 Gb/sec (4X EDR)");
+  fake.netdev("eth0").link("device", nic.pci);
+  nic.pci.set("net/eth0/speed", "200000");
+  EXPECT_EQ(describe().rate, Rate::gigabits(200));
+  EXPECT_FALSE(describe().netdev_is_lent);
+  nic.pci.remove("net/eth0");
+  fake.netdev("").remove("eth0");
+  EXPECT_TRUE(describe().netdev_is_lent);
+}
+
+TEST_F(Describe, BridgeFarBelowTheCardIsMadeUpAndSetsNoBar) {
+  const auto nic = add_infiniband();
+  nic.pci.set("max_link_speed", "32.0 GT/s PCIe").set("max_link_width", "16");
+  nic.bridge.set("max_link_speed", "8.0 GT/s PCIe").set("max_link_width", "16");
+  EXPECT_EQ(describe().pcie_capable, (PcieLink{8, 16}));
+  nic.bridge.set("max_link_speed", "2.5 GT/s PCIe").set("max_link_width", "1");
+  EXPECT_FALSE(describe().pcie_capable);
+}
+
+TEST_F(Describe, VirtualFunctionIsHiddenOnlyIfSomeoneElseHasIt) {
+  const auto nic = add_infiniband();
+  nic.pci.set("sriov_numvfs", "1").set("virtfn0/class", "0x020700");
+  EXPECT_EQ(describe().hidden_functions, HiddenFunctions::none);
+  nic.pci.link("virtfn0/driver", nic.bridge / "mlx5_core");
+  EXPECT_EQ(describe().hidden_functions, HiddenFunctions::in_pods);
+  nic.pci.set("virtfn0/infiniband/nic0/node_type", "1: CA");
+  EXPECT_EQ(describe().hidden_functions, HiddenFunctions::none);
+  nic.pci.link("virtfn0/driver", nic.bridge / "vfio-pci");
+  EXPECT_EQ(describe().hidden_functions, HiddenFunctions::in_virtual_machines);
+}
+
+TEST_F(Describe, BytesAreFoundUnderAnUnknownDriversNamesAndTcpApart) {
+  const auto nic = add_roce();
+  nic.set_gid(0, "::ffff:192.0.2.1", "RoCE v2", "eth0");
+  nic.port.set("hw_counters/hw_tx_bytes_cnt", "5")
+      .set("hw_counters/hw_rx_bytes_cnt", "7")
+      .set("hw_counters/hw_tx_packets_cnt", "1");
+  fake.netdev("eth0").set("statistics/tx_bytes", "11").set("statistics/rx_bytes", "13");
+  EXPECT_EQ(sysfs.traffic(describe()), (Traffic{5, 7, 11, 13}));
 }
 
 TEST_F(Describe, EmptyCageIsNoErrorAndGetsItsRateOnceCabled) {
@@ -201,9 +247,9 @@ TEST_F(Pci, ASwitchsUplinkCountsIfItHoldsTheCardBack) {
 
 TEST_F(Pci, EnabledVirtualFunctionsAreSeen) {
   nic.pci.set("sriov_numvfs", "0");
-  EXPECT_FALSE(describe().has_virtual_functions);
+  EXPECT_EQ(describe().hidden_functions, HiddenFunctions::none);
   nic.pci.set("sriov_numvfs", "8");
-  EXPECT_TRUE(describe().has_virtual_functions);
+  EXPECT_EQ(describe().hidden_functions, HiddenFunctions::in_virtual_machines);
 }
 
 TEST_F(Pci, VirtualFunctionHasNoLink) {

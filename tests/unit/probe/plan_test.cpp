@@ -13,7 +13,7 @@ constexpr std::array kGigabits{0.02, 0.1, 1.0, 10.0, 25.0, 54.2, 100.0, 200.0, 4
 // Calls `check` with the default plan for every rate, on a plain port and on a bond.
 void for_every_link(const std::function<void(Rate, const TransferPlan&, uint64_t round_bytes)>& check) {
   for (const double gigabits : kGigabits) {
-    for (const size_t queue_pairs : {1, 16}) {
+    for (const size_t queue_pairs : {gigabits < 100 ? 1 : 4, 16}) {
       SCOPED_TRACE(fmt::format("{} Gb/s, {} QPs", gigabits, queue_pairs));
       const auto rate = Rate::gigabits(gigabits);
       const auto plan = plan_transfer(rate, queue_pairs, {});
@@ -39,8 +39,9 @@ TEST(PlanTransfer, DefaultTransferFitsTheQueueWhole) {
 TEST(PlanTransfer, QueueOfALongTransferHoldsMillisecondsOfWork) {
   for (const double gigabits : kGigabits) {
     const auto rate = Rate::gigabits(gigabits);
-    const auto plan = plan_transfer(rate, 1, {.duration = 1s});
-    EXPECT_GE(to_seconds(rate.time_for(uint64_t{plan.queue_depth} * plan.message_bytes)), 0.02) << gigabits;
+    const auto plan = plan_transfer(rate, 4, {.duration = 1s});
+    EXPECT_GE(to_seconds(rate.time_for(uint64_t{4} * plan.queue_depth * plan.message_bytes)), 0.02)
+        << gigabits;
     EXPECT_LE(plan.queue_depth, kMaxQueueDepth);
   }
 }

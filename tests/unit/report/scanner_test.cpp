@@ -14,22 +14,31 @@ class Scanning : public testing::Test {
   using Depth = Scanner::Depth;
 
   FakeNic add_nic() const { return fake.add_nic("madeup0", {.pci_address = "0000:18:00.0"}); }
-  Scanner::Scan scan(Depth depth = Depth::state) { return scanner.scan(config, depth); }
+  Scanner::News scan(Depth depth = Depth::state) {
+    scanner.scan({config, std::exchange(scanned, true) ? depth : Depth::tables});
+    return scanner.take_news();
+  }
+  PortList list(Depth depth = Depth::state) {
+    const auto inventory = scan(depth).inventory;
+    if (!inventory) throw std::runtime_error("nothing has changed");
+    return inventory->list;
+  }
 
   FakeSysfs fake;
   PortsConfig config;
-  Scanner scanner{std::make_shared<Sysfs>(fake.root())};
+  Scanner scanner{fake.root()};
+  bool scanned = false;
 };
 
 TEST_F(Scanning, NodeWithoutRdmaSaysWhy) {
-  EXPECT_THAT(scan().inventory.value().why_no_ports("/sys"),
+  EXPECT_THAT(scan().inventory->why_no_ports("/sys"),
               testing::HasSubstr("no RDMA device in /sys/class/infiniband"));
 }
 
 TEST_F(Scanning, DeviceThatVerbsCannotOpenIsLocalSetupAndStillWatched) {
   add_nic();
-  const auto inventory = scan().inventory.value();
-  const auto& report = inventory.selected.at(0);
+  const auto inventory = *scan().inventory;
+  const auto& report = inventory.list.selected.at(0);
   ASSERT_EQ(reason_of(report.setup), "local_setup");
   EXPECT_THAT(report.setup->detail, testing::ContainsRegex("in sysfs but not in verbs.*provider"));
   EXPECT_EQ(report.port.rate, Rate::gigabits(400));
@@ -39,34 +48,34 @@ TEST_F(Scanning, DeviceThatVerbsCannotOpenIsLocalSetupAndStillWatched) {
 TEST_F(Scanning, NothingIsReportedWhileNothingChanges) {
   add_nic();
   scan();
-  for (const auto depth : {Depth::state, Depth::details, Depth::tables}) EXPECT_FALSE(scan(depth).inventory);
+  for (const auto depth : {Depth::state, Depth::details}) EXPECT_FALSE(scan(depth).inventory);
 }
 
 TEST_F(Scanning, CheapestScanSeesAPortGoDownVanishAndReturn) {
   const auto nic = add_nic();
   scan();
   nic.take_down();
-  EXPECT_EQ(scan().inventory.value().selected.at(0).port.status.state, PortState::down);
+  EXPECT_EQ(list().selected.at(0).port.status.state, PortState::down);
   FakeFolder{fake.root()}.remove("class/infiniband/madeup0");
-  EXPECT_TRUE(scan().inventory.value().selected.empty());
+  EXPECT_TRUE(list().selected.empty());
   add_nic();
-  EXPECT_EQ(scan().inventory.value().selected.at(0).port.status.state, PortState::active);
+  EXPECT_EQ(list().selected.at(0).port.status.state, PortState::active);
 }
 
 TEST_F(Scanning, CheapestScanSeesADeviceWhosePortsAppearAfterIt) {
   scan();
   std::filesystem::create_directories(fake.root() / "class/infiniband/madeup0");
-  EXPECT_FALSE(scan().inventory);
+  EXPECT_TRUE(list().selected.empty());
   FakeFolder{fake.root()}.remove("class/infiniband/madeup0");
   add_nic();
-  EXPECT_EQ(scan().inventory.value().selected.size(), 1);
+  EXPECT_EQ(list().selected.size(), 1);
 }
 
 TEST_F(Scanning, DetailedScanSeesAPortRetrain) {
   const auto nic = add_nic();
   scan();
   nic.port.set("rate", "200 Gb/sec (2X NDR)");
-  EXPECT_EQ(scan(Depth::details).inventory.value().selected.at(0).port.rate, Rate::gigabits(200));
+  EXPECT_EQ(list(Depth::details).selected.at(0).port.rate, Rate::gigabits(200));
 }
 
 TEST_F(Scanning, TrafficIsSampledAlwaysAndCountersOnlyInDetail) {
@@ -85,7 +94,7 @@ TEST_F(Scanning, PortThatIsLeftOutIsNotSampled) {
   config.select = Selector::parse("^madeup").value();
   const auto result = scan();
   EXPECT_TRUE(result.samples.empty());
-  EXPECT_EQ(result.inventory.value().left_out.size(), 1);
+  EXPECT_EQ(result.inventory->list.left_out.size(), 1);
   EXPECT_THAT(result.inventory->why_no_ports("/sys"), testing::HasSubstr("left out"));
 }
 
