@@ -48,7 +48,7 @@ inhibit_rules:
   - source_matchers: ['alertname=~"FabricprobePort(Down|Flapping|Fault)"']
     target_matchers: ['alertname=~"Fabricprobe(LinkDegraded|CoverageStale)"']
     equal: [job, node, device, port]
-  - source_matchers: ['alertname="FabricprobePortNotProbed"', 'reason!~"gpu_.+"']
+  - source_matchers: ['alertname=~"FabricprobePort(NotProbed|Warning)"', 'reason!~"gpu_.+"']
     target_matchers: ['alertname="FabricprobeCoverageStale"']
     equal: [job, node, device, port]
 

@@ -274,6 +274,29 @@ groups:
           summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) cannot be measured: {{ $labels.reason }}"
           runbook: docs/runbook.md#fabricprobeportnotprobed
 
+      # The reasons that are left out here and in the next rule have alerts of their own.
+      - alert: FabricprobePortWarning
+        expr: |
+          fabricprobe_port_warning{reason!~"local_setup|unsupported|rate_unknown|traffic_unknown"}
+          * on (job, instance) group_left (node) instance:fabricprobe_node:info
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) needs a look: {{ $labels.reason }}"
+          runbook: docs/runbook.md#fabricprobeportwarning
+
+      - alert: FabricprobeHostWarning
+        expr: |
+          fabricprobe_host_warning{reason!~"key_mismatch|version_mismatch|not_listed|config_rejected"}
+          * on (job, instance) group_left (node) instance:fabricprobe_node:info
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.node }} needs a look: {{ $labels.reason }}"
+          runbook: docs/runbook.md#fabricprobehostwarning
+
       # A port that has never been measured has the value 0. Jobs, here or at every peer, are no cause for alarm;
       # nor is a node without peers, or one that takes light probes only.
       - alert: FabricprobeCoverageStale

@@ -21,6 +21,9 @@ has_fault() {
   [ $? = 1 ] && [ "${line#FAULT: }" != "$line" ]
 }
 
+# `status --probe` goes through a pause, which is for people to decide.
+is_paused() { "$FABRICPROBE" status --format json | grep -q '"pause":{'; }
+
 # Sets $state and $reason.
 read_node() {
   facts=$("$SCONTROL" show node "$node") || return

@@ -42,7 +42,7 @@ std::optional<PcieLink> read_capable_link(SysfsFiles& files, const std::filesyst
                          .lanes = std::min(card->lanes, slot->lanes)};
   const bool contradicted =
       trained && (trained->gigatransfers > capable.gigatransfers || trained->lanes > capable.lanes);
-  return contradicted || is_made_up(capable, *card) ? std::nullopt : std::optional(capable);
+  return contradicted ? std::nullopt : std::optional(capable);
 }
 
 // Behind a PCIe switch, the port's link is the switch's uplink if that holds it back.
@@ -118,6 +118,9 @@ void describe_pci(SysfsFiles& files, const PciFunction& function, const std::fil
   if (port.virtual_function) return;
   port.pcie = read_pcie_link(files, folder, "current");
   port.pcie_capable = read_capable_link(files, folder, port.pcie);
+  if (port.pcie_capable &&
+      is_made_up(*port.pcie_capable, read_pcie_link(files, folder, "max").value_or(PcieLink())))
+    port.pcie_capable.reset();
   consider_uplinks(files, folder, port);
   port.hidden_functions = find_hidden_functions(files, folder, devices);
 }

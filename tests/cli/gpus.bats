@@ -55,7 +55,10 @@ registers() {
   jq --null-input --compact-output '{call: "open", gpu: "GPU0", port: {device: "mlx5_0", number: 1}, buffer: {},
     options: {spec: {path: {flow_labels: [1]}, transfer: {memory: "cuda", message_bytes: 4096, messages: 1, queue_depth: 1,
       warm_up_messages: 1, expected_time: 1e6, deadline: 1e9, ack_timeout: 1e8}}}}' >"$BATS_TEST_TMPDIR/request"
-  run env LD_PRELOAD="${driver%/*}/libverbs_double.so $driver" "$FABRICPROBE" gpu-helper <"$BATS_TEST_TMPDIR/request"
+  [[ -d $BATS_TEST_TMPDIR/n1 ]] || "$BATS_TEST_DIRNAME/../double/models.bash" "$BATS_TEST_TMPDIR" plain
+  mkdir -p "$BATS_TEST_TMPDIR/records"
+  : >"$BATS_TEST_TMPDIR/records/n1"
+  run env DOUBLE_NODE="$BATS_TEST_TMPDIR/n1" LD_PRELOAD="${driver%/*}/libverbs_double.so $driver" "$FABRICPROBE" gpu-helper <"$BATS_TEST_TMPDIR/request"
   echo "$output"
   [[ $status == 0 && $(jq --raw-output .value.report.registration <<<"$output") == "$2" ]]
 }

@@ -137,5 +137,14 @@ untouched() { [[ ! -s updates ]] || { cat updates && return 1; }; }
   slurm epilog
   slurm epilog FABRICPROBE_EPILOG_PROBE=no
   slurm prolog
-  [[ $(<asked) == $'status --probe --timeout 45s\nstatus\nstatus' ]]
+  [[ $(grep --invert-match json asked) == $'status --probe --timeout 45s\nstatus\nstatus' ]]
+}
+
+@test "no script probes a paused node" {
+  status_is 0 '{"pause":{"reason":"a driver is being reloaded"}}'
+  node_is IDLE+DRAIN 'fabricprobe: mlx5_3:1 slow'
+  slurm epilog
+  slurm health-check
+  run -1 grep -e --probe asked
+  untouched
 }

@@ -58,15 +58,7 @@ SCRIPT
 }
 
 @test "inside a Slurm allocation, srun starts the agents" {
-  cat >"$LAB_DIR/share/srun" <<'SCRIPT'
-#!/bin/bash
-while [[ $1 == --* ]]; do
-  [[ $1 != --nodelist=* ]] || host=${1#*=}
-  shift
-done
-exec ssh "$host" "$(printf '%q ' "$@")"
-SCRIPT
-  chmod +x "$LAB_DIR/share/srun"
+  install_srun
   lab on n1 'PATH=/lab:$PATH SLURM_JOB_NODELIST="n[3-4]" fabricprobe check --srun --latency --format json' |
     jq --exit-status '[.links[].node] | unique == ["n3", "n4"]'
 }

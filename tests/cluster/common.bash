@@ -51,3 +51,16 @@ reconfigure() {
   printf '%s\n' "$1" >"$LAB_DIR/share/next.yaml"
   on_nodes 'cp /lab/next.yaml /etc/fabricprobe/config.yaml' "${@:2}"
 }
+
+# install_srun: /lab/srun, which starts its command over ssh.
+install_srun() {
+  cat >"$LAB_DIR/share/srun" <<'SCRIPT'
+#!/bin/bash
+while [[ $1 == --* ]]; do
+  [[ $1 != --nodelist=* ]] || host=${1#*=}
+  shift
+done
+exec ssh "$host" "$(printf '%q ' "$@")"
+SCRIPT
+  chmod +x "$LAB_DIR/share/srun"
+}

@@ -12,6 +12,8 @@ alerts() { sed -n 's/^ *- alert: //p' "$rules"; }
 # names_of ENUM FILE
 names_of() { tr -d '\n' <"$2" | grep --only-matching "names_of($1)[^;]*" | grep --only-matching '"[a-z_]*"' | tr -d '"'; }
 
+reasons() { sed -n 's/^ *R(\([a-z_]*\), .*/\1/p' probe/base/reason.hpp; }
+
 # found PATTERN: the matches in the shipped files and the docs.
 found() { grep --recursive --no-filename --only-matching --perl-regexp -I "$1" dashboards docs ./*.md; }
 
@@ -43,12 +45,12 @@ sections() { sed -n 's/^### //p' docs/runbook.md | tr -d '`'; }
 
 @test "every reason that a rule or a dashboard selects exists" {
   grep --recursive --no-filename --only-matching --perl-regexp 'reason(=|!=|=~|!~)\\?"\K[a-z_|]+(?=\\?")' dashboards |
-    tr '|' '\n' | all_among <(names_of Reason probe/base/reason.hpp)
+    tr '|' '\n' | all_among <(reasons)
 }
 
 @test "every alert, reason and blame has a section in the runbook" {
   alerts | all_among <(sections)
-  names_of Reason probe/base/reason.hpp | all_among <(sections)
+  reasons | all_among <(sections)
   names_of Blame exporter/diagnosis/fault.hpp | all_among <(sections)
 }
 

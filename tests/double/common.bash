@@ -9,7 +9,7 @@ bats_require_minimum_version 1.5.0
 PATIENCE=90 QUICK=('schedule: {slot: 1s}' 'probe: {max_duty: 1, quiet_period: 2s, duration: 10ms}')
 
 teardown() {
-  [[ ${BATS_TEST_COMPLETED:-} ]] || tail --lines=20 "$FLEET"/*.log | cut --characters=-700
+  [[ ${BATS_TEST_COMPLETED:-} ]] || tail --lines=8 "$FLEET"/*.log | cut --characters=-400
   fleet_down
 }
 

@@ -83,9 +83,9 @@ load common
   stop_job n1 mlx5_0
   at n2 pause --for 1h
   run -2 agents
-  [[ $output == *n1*'busy, 2 links'* && $output == *n2*'paused, 8 links'* && $output != *n3*paused* ]]
+  [[ $output == *'n1  busy, 2 links'* && $output == *'n2  paused, 8 links'* && $output != *'n3  paused'* ]]
   stop_node n2
   run -2 check_fleet --launcher "$(fleet_launcher)" --latency
-  [[ $output == *n2*paused* ]]
+  [[ $output == *'n2  paused'* ]]
   agents --force
 }

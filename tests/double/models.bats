@@ -55,11 +55,12 @@ healthy_then_broken() {
 }
 
 @test "a fleet of all models, of which two leave the same sockets empty, raises no fault" {
-  MODELS='dgx_h100 amd spark azure_nd dgx_b200 broadcom spark_crossed sriov plain plain azure_nd' fleet_make 11 "${QUICK[@]}"
+  MODELS='dgx_h100 amd spark azure_nd dgx_b200 broadcom spark_crossed sriov plain plain azure_nd sriov' fleet_make 12 "${QUICK[@]}"
   for node in n9 n10; do port_down $node mlx5_6; done
   fleet_start
-  eventually "$PATIENCE" measured n1 n2 n3 n4 n5 n6 n7 n8 n11
-  eventually "$PATIENCE" all_say '^OK: '
+  eventually "$PATIENCE" measured n1 n2 n3 n4 n5 n6 n7 n8 n11 n12
+  # The one B200 has a storage port that no other node has a partner for.
+  eventually "$PATIENCE" all_say '^OK: ' n1 n2 n3 n4 n6 n7 n8 n9 n10 n11 n12
   [[ -z $(raised) ]]
 }
 
@@ -69,8 +70,8 @@ healthy_then_broken() {
   start_job n3 mlx5_8
   start_tcp_job n5 ionic_0
   fleet_start
-  grows n3 'probe_seconds_total\{device="mlx5_1"'
-  grows n5 'probe_seconds_total\{device="ionic_1"'
+  grows n3 'probe_bytes_total\{device="mlx5_1"'
+  grows n5 'probe_bytes_total\{device="ionic_1"'
   grows n2 'probes_skipped_total.*"rocep1s0f0".*"busy"'
   (($(total n1 probe_bytes_total) + $(total n2 probe_bytes_total) == 0))
   for port in n3/mlx5_0 n4/mlx5_0 n5/ionic_0 n6/ionic_0; do

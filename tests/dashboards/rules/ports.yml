@@ -98,3 +98,25 @@ tests:
             exp_annotations:
               summary: "a: every rail is slow on transmit, down to 60% of the expected rate"
               runbook: docs/runbook.md#fabricprobehostslow
+
+  - name: warnings make a ticket once they have lasted, unless another alert has them
+    interval: 1m
+    input_series:
+      - {series: 'fabricprobe_node_info{job="j",instance="a:1",node="a"}', values: 1x20}
+      - {series: 'fabricprobe_port_warning{job="j",instance="a:1",device="d",port="1",rail="0",reason="never_reached"}', values: 1x20}
+      - {series: 'fabricprobe_port_warning{job="j",instance="a:1",device="e",port="1",rail="1",reason="local_setup"}', values: 1x20}
+      - {series: 'fabricprobe_host_warning{job="j",instance="a:1",reason="state_unsaved"}', values: 1x20}
+      - {series: 'fabricprobe_host_warning{job="j",instance="a:1",reason="key_mismatch"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: FabricprobePortWarning, eval_time: 14m, exp_alerts: []}
+      - {alertname: FabricprobeHostWarning, eval_time: 14m, exp_alerts: []}
+      - alertname: FabricprobePortWarning
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: never_reached}
+            exp_annotations: {summary: "a d:1 (rail 0) needs a look: never_reached", runbook: "docs/runbook.md#fabricprobeportwarning"}
+      - alertname: FabricprobeHostWarning
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, reason: state_unsaved}
+            exp_annotations: {summary: "a needs a look: state_unsaved", runbook: "docs/runbook.md#fabricprobehostwarning"}
