@@ -58,7 +58,7 @@ registers() {
   [[ -d $BATS_TEST_TMPDIR/n1 ]] || "$BATS_TEST_DIRNAME/../double/models.bash" "$BATS_TEST_TMPDIR" plain
   mkdir -p "$BATS_TEST_TMPDIR/records"
   : >"$BATS_TEST_TMPDIR/records/n1"
-  run env DOUBLE_NODE="$BATS_TEST_TMPDIR/n1" LD_PRELOAD="${driver%/*}/libverbs_double.so $driver" "$FABRICPROBE" gpu-helper <"$BATS_TEST_TMPDIR/request"
+  run env DOUBLE_NODE="$BATS_TEST_TMPDIR/n1" LD_PRELOAD="$driver ${driver%/*}/libverbs_double.so" "$FABRICPROBE" gpu-helper <"$BATS_TEST_TMPDIR/request"
   echo "$output"
   [[ $status == 0 && $(jq --raw-output .value.report.registration <<<"$output") == "$2" ]]
 }
