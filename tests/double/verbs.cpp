@@ -141,7 +141,8 @@ ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, uint64_t, size_t, uint64_t, int, int) {
   return nullptr;
 }
 int ibv_dereg_mr(ibv_mr* region) {
-  Context::of(region->context).hold("ibv_dereg_mr");
+  // The fake GPU driver makes regions of its own, which have no context.
+  if (region->context != nullptr) Context::of(region->context).hold("ibv_dereg_mr");
   delete region;
   return 0;
 }
