@@ -1,7 +1,7 @@
-# Makes a string literal of each web file in a module's folder: report/page.css becomes
-# "embedded/report/page.css.inc". That is done when configuring, so that clang-tidy needs no build.
-function(fabricprobe_embed name)
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.html ${name}/*.css ${name}/*.js)
+# Makes a string literal of each web file in a module's folder: FOLDER/page.css becomes
+# "embedded/FOLDER/page.css.inc". That is done when configuring, so that clang-tidy needs no build.
+function(fabricprobe_embed name folder)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.html ${folder}/*.css ${folder}/*.js)
   foreach(file ${files})
     file(READ ${file} text)
     file(CONFIGURE OUTPUT embedded/${file}.inc CONTENT "R\"embedded(@text@)embedded\"" @ONLY)
@@ -12,13 +12,28 @@ function(fabricprobe_embed name)
   endif()
 endfunction()
 
-# A module is one folder and one static library. Its sources compile as one unit, which parses the
-# heavy headers once: private names must therefore differ between the files of a folder.
-function(fabricprobe_module name)
-  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp)
+# The build of a module fails if it includes one that is declared after it.
+function(fabricprobe_check_includes name path)
+  file(RELATIVE_PATH included_as ${PROJECT_SOURCE_DIR} ${path})
+  set_property(GLOBAL APPEND PROPERTY fabricprobe_modules ${included_as})
+  get_property(allowed GLOBAL PROPERTY fabricprobe_modules)
+  list(JOIN allowed , allowed)
+  file(GLOB files CONFIGURE_DEPENDS ${path}/*.cpp ${path}/*.hpp)
+  add_custom_command(OUTPUT ${name}.includes DEPENDS ${files} COMMENT "Checking the includes of ${included_as}" VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -DFOLDER=${path} -DALLOWED=${allowed} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_includes.cmake
+                     COMMAND ${CMAKE_COMMAND} -E touch ${name}.includes)
+  target_sources(${name} PRIVATE ${name}.includes)
+endfunction()
+
+# A module is one folder and one static library, named after the folder's last part. Its sources compile as one
+# unit, which parses the heavy headers once: private names must therefore differ between the files of a folder.
+function(fabricprobe_module folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARGN})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  fabricprobe_embed(${name})
+  fabricprobe_embed(${name} ${folder})
+  fabricprobe_check_includes(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
 endfunction()

@@ -1,34 +1,49 @@
-fabricprobe_module(membership hardware nlohmann_json::nlohmann_json)
-fabricprobe_module(config membership hardware yaml-cpp OpenSSL::Crypto)
+# The layers, from the bottom up. A module may include only those that stand before it in this file.
 
-# These decide. They do no I/O, and the fleet simulator runs them as they are.
-fabricprobe_module(verdict measure)
-fabricprobe_module(schedule membership verdict)
-fabricprobe_module(admission base)
-fabricprobe_module(diagnosis schedule)
-fabricprobe_module(node admission config diagnosis)
+# config: what the operator writes.
+fabricprobe_module(config/hosts hardware nlohmann_json::nlohmann_json)
+fabricprobe_module(config/settings hosts hardware yaml-cpp OpenSSL::Crypto)
 
-fabricprobe_module(wire node)
-fabricprobe_module(local node)
-fabricprobe_module(io hardware asio)
-fabricprobe_module(control io local wire)
-fabricprobe_module(gpu_process gpu wire)
-fabricprobe_module(session control gpu_process)
-fabricprobe_module(report node wire PkgConfig::prometheus)
-target_compile_definitions(report PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION}")
-fabricprobe_module(sweep diagnosis)
-fabricprobe_module(present report sweep)
-fabricprobe_module(web local restinio PkgConfig::crypt)
-fabricprobe_module(serve report session web)
-fabricprobe_module(commands control gpu_process report web)
-fabricprobe_module(check commands present session)
-fabricprobe_module(cli check commands serve CLI11::CLI11)
+# core: all decisions. It does no I/O and is told the time, so the fleet simulator runs it as it ships.
+fabricprobe_module(core/verdict measure)
+fabricprobe_module(core/schedule hosts verdict)
+fabricprobe_module(core/admission base)
+fabricprobe_module(core/diagnosis schedule)
+fabricprobe_module(core/node admission diagnosis settings)
+fabricprobe_module(core/sweep diagnosis)
+fabricprobe_module(core/messages diagnosis)
+
+# host: this machine's ports, files and threads.
+fabricprobe_module(host/threads hardware asio)
+fabricprobe_module(host/ports node)
+fabricprobe_module(host/watch ports threads)
+fabricprobe_module(host/setup ports)
+fabricprobe_module(host/state messages setup)
+fabricprobe_module(host/gpu_helper gpu messages)
+
+# peer: talking to other nodes, and probing with them.
+fabricprobe_module(peer/channel messages ports threads)
+fabricprobe_module(peer/session channel gpu_helper setup watch)
+
+# report: what users read.
+fabricprobe_module(report/node_status state PkgConfig::prometheus)
+target_compile_definitions(node_status PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION}")
+fabricprobe_module(report/check_report node_status sweep)
+
+# serve and check: the two long-running commands.
+fabricprobe_module(serve/web setup restinio PkgConfig::crypt)
+fabricprobe_module(serve/service node_status session web)
+fabricprobe_module(check check_report session)
+
+# cli: the short commands, and the flags of all.
+fabricprobe_module(cli/commands channel gpu_helper node_status web)
+fabricprobe_module(cli/flags check commands service CLI11::CLI11)
 
 # These are mostly library templates that run once or wait on the network. -O2 doubles their build time.
-foreach(module check cli commands config control gpu_process io serve session web)
+foreach(module channel check commands flags gpu_helper service session settings state threads watch web)
   target_compile_options(${module} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
 add_executable(fabricprobe main.cpp)
-target_link_libraries(fabricprobe PRIVATE cli)
+target_link_libraries(fabricprobe PRIVATE flags)
 set_target_properties(fabricprobe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

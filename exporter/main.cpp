@@ -2,7 +2,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
-#include "exporter/cli/command_line.hpp"
+#include "exporter/cli/flags/command_line.hpp"
 
 int main(int argc, char** argv) {
   // Workers allocate little, and an arena for each would outweigh all else that the exporter holds.

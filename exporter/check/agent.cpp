@@ -5,9 +5,9 @@
 #include <iostream>
 
 #include "exporter/check/launch.hpp"
-#include "exporter/commands/running_exporter.hpp"
-#include "exporter/report/documents.hpp"
-#include "exporter/session/station.hpp"
+#include "exporter/host/state/running_exporter.hpp"
+#include "exporter/peer/session/prober.hpp"
+#include "exporter/report/node_status/documents.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -46,10 +46,10 @@ Result<AgentSetup> read_orders(const std::string& line) {
     if (!orders.at("connection").is_null()) orders.at("connection").get_to(setup.config.probe.connection);
     if (orders.at("with_gpus") == true) setup.config.probe.memory = {Memory::cuda};
     for (const auto& [device, gpu] : orders.at("gpus").items()) gpu.get_to(setup.declared_gpus[device].gpu);
-    setup.seat.cluster =
+    setup.membership.cluster =
         std::make_shared<Cluster>(Members(orders.at("hosts").get<std::vector<std::string>>()));
-    orders.at("name").get_to(setup.seat.name);
-    setup.seat.index = setup.seat.cluster->members().find(setup.seat.name);
+    orders.at("name").get_to(setup.membership.name);
+    setup.membership.index = setup.membership.cluster->members().find(setup.membership.name);
     return AgentSetup{std::move(setup), orders.at("force").get<bool>()};
   } catch (const std::exception&) {
     // The reason could quote the key.
@@ -77,16 +77,16 @@ void arrange_to_delete_copy() {
 class Agent {
  public:
   Agent(asio::io_context& loop, const AgentSetup& orders)
-      : station_(loop, orders.setup.config.sysfs_root),
+      : prober_(loop, orders.setup.config.sysfs_root),
         state_dir_(orders.setup.config.state_dir),
         force_(orders.force),
         heard_(loop),
         scanned_(loop) {}
 
   Result<void> start(const Setup& setup) {
-    return station_.configure(setup, 0).map([this] {
-      detach(station_.loop, share_the_host());
-      detach(station_.loop, watch_silence());
+    return prober_.configure(setup, 0).map([this] {
+      detach(prober_.loop, share_the_host());
+      detach(prober_.loop, watch_silence());
       std::thread([this] { read_requests(); }).detach();
     });
   }
@@ -95,7 +95,7 @@ class Agent {
   // The host's exporter, if one runs, must keep off the ports. It also knows of jobs that have just ended.
   // Says whether the ports are free of its traffic.
   Async<bool> ask_exporter_to_yield() {
-    const auto pending = station_.workers.run([dir = state_dir_] {
+    const auto pending = prober_.workers.run([dir = state_dir_] {
       const auto pause = read_pause(dir);
       const bool paused = !pause ? ::access(dir.c_str(), X_OK) == 0
                                  : *pause && (*pause)->until > std::chrono::system_clock::now();
@@ -103,7 +103,7 @@ class Agent {
     });
     auto handover = co_await pending.get();
     exporter_ = std::move(*handover);
-    station_.node.set_paused(exporter_.paused && !force_);
+    prober_.node.set_paused(exporter_.paused && !force_);
     for (const auto& [id, ago] : exporter_.jobs) jobs_[id] = Clock::now() - ago;
     co_return exporter_.yielded;
   }
@@ -112,9 +112,9 @@ class Agent {
     for (const auto limit = Clock::now() + kYieldPatience; Clock::now() < limit; co_await sleep_for(100ms)) {
       if (co_await ask_exporter_to_yield()) break;
     }
-    station_.watch([this] {
+    prober_.watch([this] {
       for (const auto& [id, at] : jobs_) {
-        if (auto* port = station_.node.port(id)) port->traffic->note_job(at);
+        if (auto* port = prober_.node.port(id)) port->traffic->note_job(at);
       }
       scanned_.raise();
     });
@@ -126,9 +126,9 @@ class Agent {
 
   void read_requests() {
     for (std::string line; std::getline(std::cin, line);) {
-      asio::post(station_.loop, [this, line] {
+      asio::post(prober_.loop, [this, line] {
         heard_.raise();
-        if (!line.empty()) detach(station_.loop, answer(line));
+        if (!line.empty()) detach(prober_.loop, answer(line));
       });
     }
     std::quick_exit(0);
@@ -140,9 +140,9 @@ class Agent {
       spdlog::error("{}", request ? "a request out of turn" : request.error().detail);
       std::quick_exit(2);
     }
-    if (!station_.hardware.last_scan()) co_await scanned_.wait(Time::max());
+    if (!prober_.hardware.last_scan()) co_await scanned_.wait(Time::max());
     const bool wants_findings = std::get<Measure>(*request).tasks.empty();
-    auto measured = co_await station_.measure(std::get<Measure>(std::move(*request)));
+    auto measured = co_await prober_.measure(std::get<Measure>(std::move(*request)));
     if (wants_findings) {
       auto findings = undated(exporter_.findings, Now());
       add_new_findings(findings, undated(measured.findings, Now()));
@@ -158,7 +158,7 @@ class Agent {
     std::quick_exit(0);
   }
 
-  Station station_;
+  Prober prober_;
   const std::filesystem::path state_dir_;
   const bool force_;
   Handover exporter_;

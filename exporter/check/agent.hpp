@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "exporter/config/keys.hpp"
+#include "exporter/config/settings/keys.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/base/units.hpp"
 #include "probe/hardware/gpu_affinity.hpp"
 
-// An agent is a station that does only what it is told, over its standard input and output:
+// An agent is a prober that does only what it is told, over its standard input and output:
 //   agent: "ready"
 //   check: the orders, on one line
 //   check: a Measure on one line, and the agent a Measured, again and again

@@ -36,10 +36,10 @@ class Check {
     loop_.run();
 
     findings_.took = std::chrono::system_clock::now() - findings_.began;
-    crew_.dismiss();
+    hosts_.dismiss();
     show_progress("", 0);
     if (!plan_) fmt::print(stderr, "fabricprobe: {}\n", plan_.error());
-    if (ledger_) ledger_->conclude();
+    if (judge_) judge_->conclude();
     if (plan_) present(findings_, options_.presentation, std::cout);
     // Look-ups and calls may still be under way, and nothing that they hold outlasts the process.
     std::quick_exit(std::cout.flush() && plan_ ? findings_.exit_code() : 2);
@@ -80,7 +80,7 @@ class Check {
   Result<void> require_known_good(std::span<const Participant> participants,
                                   const Members& known_good) const {
     if (known_good.size() == 0 || std::ranges::any_of(participants, &Participant::known_good)) return {};
-    const auto lost = std::ranges::find_if(findings_.hosts, [&](const Findings::Host& host) {
+    const auto lost = std::ranges::find_if(findings_.hosts, [&](const CheckResults::Host& host) {
       return known_good.find(host.name) && !host.unreachable.empty();
     });
     if (lost == findings_.hosts.end()) return error("--against names only hosts that are to be checked");
@@ -104,14 +104,14 @@ class Check {
   Async<> sweep(const Members& hosts, bool named_by_flags) {
     show_progress("reaching the hosts", 0);
     const Members known_good(options_.known_good);
-    std::vector<Crew::Candidate> candidates;
+    std::vector<Participants::Candidate> candidates;
     for (const auto& host : hosts.names()) {
       const bool is_good = known_good.find(host).has_value();
       candidates.push_back(
           {host, is_good, named_by_flags || is_good,
            options_.launch ? launched_agent(loop_, kit_, host) : running_exporter(dialer_, host)});
     }
-    auto participants = co_await crew_.gather(std::move(candidates), options_.devices);
+    auto participants = co_await hosts_.gather(std::move(candidates), options_.devices);
 
     std::vector<std::string> names;
     names.reserve(participants.size());
@@ -122,17 +122,17 @@ class Check {
                 .and_then([&] { return require_ports(participants); })
                 .and_then([&] { return SweepPlan::make(std::move(participants), std::move(shape)); });
     if (plan_) {
-      ledger_.emplace(findings_, plan_->participants(),
-                      std::make_shared<Cluster>(Members(names), setup_.topology, setup_.rail_topologies),
-                      fresh_seed());
+      judge_.emplace(findings_, plan_->participants(),
+                     std::make_shared<Cluster>(Members(names), setup_.topology, setup_.rail_topologies),
+                     fresh_seed());
       show_progress("watching for jobs", 0);
-      if (!options_.tuning.force && options_.shape.kinds.front()) co_await crew_.await_first_watch();
-      Sweeper sweeper(loop_, crew_, *ledger_, options_,
+      if (!options_.tuning.force && options_.shape.kinds.front()) co_await hosts_.await_first_watch();
+      Sweeper sweeper(loop_, hosts_, *judge_, options_,
                       options_.tuning.pass_ratio.value_or(setup_.config.probe.pass_ratio), show_progress);
       co_await sweeper.run(*plan_);
-      co_await crew_.ask_for_findings();
+      co_await hosts_.ask_for_findings();
       for (size_t i = 0; i < plan_->participants().size(); ++i)
-        ledger_->take_findings(i, crew_.findings_of(i));
+        judge_->take_findings(i, hosts_.findings_of(i));
     }
     loop_.stop();
   }
@@ -144,10 +144,10 @@ class Check {
   Workers workers_{loop_};
   Dialer dialer_{loop_, workers_};
   AgentKit kit_;
-  Findings findings_;
-  Crew crew_{loop_, findings_};
+  CheckResults findings_;
+  Participants hosts_{loop_, findings_};
   Result<SweepPlan> plan_ = error("interrupted");
-  std::optional<Ledger> ledger_;
+  std::optional<SweepJudge> judge_;
 };
 
 }  // namespace
@@ -156,7 +156,7 @@ Result<void> run_check(const ConfigSource& source, const CheckOptions& options) 
   // Agents get a key of their own, so a user need not be able to read the cluster's.
   auto setup = Setup::load_for_command(source, options.launch ? Setup::KeyUse::none : Setup::KeyUse::cluster);
   if (!setup) return pass_on(setup);
-  auto hosts = setup->seat.cluster->members().names();
+  auto hosts = setup->membership.cluster->members().names();
   if (hosts.empty()) return error("no hosts: name some, or give --peers-file or --config");
   hosts.insert(hosts.end(), options.known_good.begin(), options.known_good.end());
   return Check(*setup, options).run(source, Members(std::move(hosts)));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "exporter/check/launch.hpp"
-#include "exporter/local/setup.hpp"
-#include "exporter/present/present.hpp"
-#include "exporter/sweep/plan.hpp"
+#include "exporter/core/sweep/plan.hpp"
+#include "exporter/host/setup/setup.hpp"
+#include "exporter/report/check_report/present.hpp"
 
 namespace fabricprobe {
 

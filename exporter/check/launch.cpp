@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "exporter/report/overview.hpp"
+#include "exporter/report/node_status/overview.hpp"
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/control/dialer.hpp"
+#include "exporter/peer/channel/dialer.hpp"
 
 namespace fabricprobe {
 

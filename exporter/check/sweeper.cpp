@@ -1,6 +1,6 @@
 #include "exporter/check/sweeper.hpp"
 
-#include "exporter/session/endpoint_set.hpp"
+#include "exporter/peer/session/endpoint_set.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -14,11 +14,11 @@ constexpr Duration kClockLifetime = 1min;
 
 }  // namespace
 
-Sweeper::Sweeper(asio::io_context& loop, Crew& crew, Ledger& ledger, const CheckOptions& options,
+Sweeper::Sweeper(asio::io_context& loop, Participants& hosts, SweepJudge& judge, const CheckOptions& options,
                  double pass_ratio, Progress progress)
     : loop_(loop),
-      crew_(crew),
-      ledger_(ledger),
+      hosts_(hosts),
+      judge_(judge),
       options_(options),
       pass_ratio_(pass_ratio),
       progress_(std::move(progress)),
@@ -59,9 +59,9 @@ Async<> Sweeper::run_pass(const SweepPlan& plan, std::optional<Time> soak_ends) 
           static_cast<double>(plan.rounds());
       progress_(soak_ends ? "soaking" : "measuring",
                 soak_ends ? 1 - to_seconds(*soak_ends - Clock::now()) / to_seconds(*options_.soak) : done);
-      ledger_.enter(steps[i]);
+      judge_.enter(steps[i]);
       co_await run_step(steps[i]);
-      if (ledger_.narrow(steps[i])) doubtful.push_back(std::move(steps[i]));
+      if (judge_.narrow(steps[i])) doubtful.push_back(std::move(steps[i]));
     }
   }
   for (int repeat = 0; repeat <= kRepeats && (repeat == 0 || !doubtful.empty()); ++repeat) {
@@ -70,66 +70,66 @@ Async<> Sweeper::run_pass(const SweepPlan& plan, std::optional<Time> soak_ends) 
     if (repeat == kRepeats) break;
     std::vector<SweepStep> left;
     for (auto& step : doubtful) {
-      if (!ledger_.narrow(step)) continue;
+      if (!judge_.narrow(step)) continue;
       co_await run_step(step);
-      if (ledger_.narrow(step)) left.push_back(std::move(step));
+      if (judge_.narrow(step)) left.push_back(std::move(step));
     }
     doubtful = std::move(left);
   }
-  ledger_.end_pass();
+  judge_.end_pass();
   // So that a soak in which nothing can be measured does not spin.
   if (soak_ends) co_await sleep_for(50ms);
 }
 
 Async<> Sweeper::run_step(const SweepStep& step) {
   if (step.together && Clock::now() >= clocks_due_) {
-    co_await crew_.compare_clocks();
+    co_await hosts_.compare_clocks();
     clocks_due_ = Clock::now() + kClockLifetime;
   }
   struct Batch {
-    std::vector<size_t> trials;
-    std::vector<Crew::Order> orders;
+    std::vector<size_t> meetings;
+    std::vector<Participants::Order> orders;
     size_t transfers = 0;
   };
   std::map<size_t, Batch> batches;
   const auto group = random_.next();
   const auto start_at = std::chrono::system_clock::now() + lead_;
-  for (size_t i = 0; i < step.trials.size(); ++i) {
-    const auto& trial = step.trials[i];
-    auto task = tuned(ledger_.task_for(trial));
+  for (size_t i = 0; i < step.meetings.size(); ++i) {
+    const auto& meeting = step.meetings[i];
+    auto task = tuned(judge_.task_for(meeting));
     if (auto& tuning = *task.tuning; step.together) {
       tuning.group = group;
-      tuning.start_at = start_at + crew_.clock_offset(trial.initiator);
+      tuning.start_at = start_at + hosts_.clock_offset(meeting.initiator);
       tuning.duration = tuning.duration.value_or(kTogetherDuration);
-      tuning.ports_on_slot = trial.ports_on_slot;
+      tuning.ports_on_slot = meeting.ports_on_slot;
     }
-    auto& batch = batches[trial.initiator];
-    batch.trials.push_back(i);
-    batch.orders.push_back({trial.responder, std::move(task)});
-    batch.transfers += trial.links.size();
+    auto& batch = batches[meeting.initiator];
+    batch.meetings.push_back(i);
+    batch.orders.push_back({meeting.responder, std::move(task)});
+    batch.transfers += meeting.links.size();
   }
   std::vector<Future<std::vector<std::vector<ProbeResult>>>> running;
   running.reserve(batches.size());
   for (auto& [initiator, batch] : batches) {
     running.push_back(
-        start(loop_, crew_.measure(initiator, std::move(batch.orders), patience(batch.transfers))));
+        start(loop_, hosts_.measure(initiator, std::move(batch.orders), patience(batch.transfers))));
   }
-  std::vector<std::vector<ProbeResult>> results(step.trials.size());
+  std::vector<std::vector<ProbeResult>> results(step.meetings.size());
   auto future = running.begin();
   for (const auto& [initiator, batch] : batches) {
     auto answers = co_await (future++)->get();
-    for (size_t i = 0; i < batch.trials.size(); ++i) results[batch.trials[i]] = std::move((*answers)[i]);
-    ledger_.update(initiator, crew_.view(initiator));
+    for (size_t i = 0; i < batch.meetings.size(); ++i) results[batch.meetings[i]] = std::move((*answers)[i]);
+    judge_.update(initiator, hosts_.view(initiator));
   }
   const auto late = [](const auto& list) { return !list.empty() && list.front().has(Reason::host_stall); };
   if (step.together && std::ranges::any_of(results, late)) lead_ = std::min(2 * lead_, kLongestLead - 1s);
-  ledger_.record(step, results, pass_ratio_, Clock::now());
+  judge_.record(step, results, pass_ratio_, Clock::now());
 }
 
 Async<> Sweeper::investigate() {
   const auto limit = Clock::now() + kLongestInvestigation;
-  while (ledger_.investigating() && Clock::now() < limit) {
-    for (auto& retest : ledger_.due(Clock::now())) {
+  while (judge_.investigating() && Clock::now() < limit) {
+    for (auto& retest : judge_.due(Clock::now())) {
       ++retests_running_;
       detach(loop_, run_retest(std::move(retest)));
     }
@@ -138,11 +138,11 @@ Async<> Sweeper::investigate() {
   while (retests_running_ > 0) co_await retest_done_.wait(Time::max());
 }
 
-Async<> Sweeper::run_retest(Ledger::Retest retest) {
-  std::vector<Crew::Order> orders;
+Async<> Sweeper::run_retest(SweepJudge::Retest retest) {
+  std::vector<Participants::Order> orders;
   orders.push_back({retest.responder, tuned(retest.task)});
-  auto results = co_await crew_.measure(retest.initiator, std::move(orders), patience(1));
-  ledger_.retest_done(retest, results.front(), Clock::now());
+  auto results = co_await hosts_.measure(retest.initiator, std::move(orders), patience(1));
+  judge_.retest_done(retest, results.front(), Clock::now());
   --retests_running_;
   retest_done_.raise();
 }

@@ -1,18 +1,18 @@
 #pragma once
 
 #include "exporter/check/check.hpp"
-#include "exporter/check/crew.hpp"
-#include "exporter/sweep/ledger.hpp"
+#include "exporter/check/participants.hpp"
+#include "exporter/core/sweep/sweep_judge.hpp"
 
 namespace fabricprobe {
 
-// Takes a crew through a plan: every step, then the retests, then another try at what is still in doubt.
+// Takes the hosts through a plan: every step, then the retests, then another try at what is still in doubt.
 class Sweeper {
  public:
   using Progress = std::function<void(std::string_view stage, double share_done)>;
 
-  Sweeper(asio::io_context& loop, Crew& crew, Ledger& ledger, const CheckOptions& options, double pass_ratio,
-          Progress progress);
+  Sweeper(asio::io_context& loop, Participants& hosts, SweepJudge& judge, const CheckOptions& options,
+          double pass_ratio, Progress progress);
 
   Async<> run(const SweepPlan& plan);
 
@@ -20,13 +20,13 @@ class Sweeper {
   Async<> run_pass(const SweepPlan& plan, std::optional<Time> soak_ends);
   Async<> run_step(const SweepStep& step);
   Async<> investigate();
-  Async<> run_retest(Ledger::Retest retest);
+  Async<> run_retest(SweepJudge::Retest retest);
   Task tuned(Task task) const;
   Duration patience(size_t transfers) const;
 
   asio::io_context& loop_;
-  Crew& crew_;
-  Ledger& ledger_;
+  Participants& hosts_;
+  SweepJudge& judge_;
   const CheckOptions& options_;
   double pass_ratio_;
   Progress progress_;

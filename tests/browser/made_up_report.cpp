@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "exporter/present/present.hpp"
+#include "exporter/report/check_report/present.hpp"
 #include "probe/base/text.hpp"
 #include "tests/unit/present/made_up.hpp"
 

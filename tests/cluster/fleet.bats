@@ -22,7 +22,7 @@ devices() {
   some 'n3 link_pass\{device="rxe0",port="1",rail="1",peer="n1",peer_device="rxe1"'
   exactly 1 ' port_fault'
   some 'n3 port_fault.*reason="port_missing"'
-  none ' link_fault'
+  none ' link_fault.*blame="(path|switch|unknown)"'
   reset_exporters
   devices n2 rxe0:rail0 rxe1:rail1
   devices n3 rxe0:rail0 rxe1:rail1

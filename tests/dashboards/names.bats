@@ -5,7 +5,7 @@ setup() { cd "$BATS_TEST_DIRNAME/../.." || return; }
 
 rules=dashboards/prometheus/rules.yml
 
-metrics() { sed -n 's/^ *k[A-Za-z]*{"\([a-z_]*\)".*/fabricprobe_\1/p' exporter/report/catalogue.hpp; }
+metrics() { sed -n 's/^ *k[A-Za-z]*{"\([a-z_]*\)".*/fabricprobe_\1/p' exporter/report/node_status/catalogue.hpp; }
 records() { sed -n 's/^ *- record: //p' "$rules"; }
 alerts() { sed -n 's/^ *- alert: //p' "$rules"; }
 
@@ -51,7 +51,7 @@ sections() { sed -n 's/^### //p' docs/runbook.md | tr -d '`'; }
 @test "every alert, reason and blame has a section in the runbook" {
   alerts | all_among <(sections)
   reasons | all_among <(sections)
-  names_of Blame exporter/diagnosis/fault.hpp | all_among <(sections)
+  names_of Blame exporter/core/diagnosis/fault.hpp | all_among <(sections)
 }
 
 @test "every alert has a severity, a summary and a link to its own section" {

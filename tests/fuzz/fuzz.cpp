@@ -3,12 +3,12 @@
 
 #include <fstream>
 
-#include "exporter/config/topology_file.hpp"
-#include "exporter/membership/hostlist.hpp"
-#include "exporter/report/exported_links.hpp"
-#include "exporter/report/metrics.hpp"
-#include "exporter/sweep/plan.hpp"
-#include "exporter/wire/messages.hpp"
+#include "exporter/config/hosts/hostlist.hpp"
+#include "exporter/config/settings/topology_file.hpp"
+#include "exporter/core/messages/messages.hpp"
+#include "exporter/core/sweep/plan.hpp"
+#include "exporter/report/node_status/exported_links.hpp"
+#include "exporter/report/node_status/metrics.hpp"
 #include "tests/support/test_node.hpp"
 
 namespace fabricprobe {
@@ -57,10 +57,10 @@ void messages(std::string_view text) {
   auto& node = here.scan().node;
   const auto meet = [&](const Task& task, const NodeView& peer) {
     node.met(peer, here.now);
-    for (auto& leg : plan_meeting(task, node.meeting_rules(here.now), here.view(), peer)) {
-      if (!leg.finished()) leg.light_done({});
-      if (!leg.finished() && check_limits(leg.spec())) leg.transfer_done({}, {});
-      node.observe(leg.result(), Role::initiator, here.now);
+    for (auto& probe : plan_meeting(task, node.meeting_rules(here.now), here.view(), peer)) {
+      if (!probe.finished()) probe.light_done({});
+      if (!probe.finished() && check_limits(probe.spec())) probe.transfer_done({}, {});
+      node.observe(probe.result(), Role::initiator, here.now);
     }
   };
   if (const auto* hello = std::get_if<Hello>(&*message))
@@ -79,9 +79,9 @@ void messages(std::string_view text) {
 std::vector<std::string> message_seeds() {
   TestNode here("n2", kFuzzedCluster);
   TestNode there("n1", kFuzzedCluster);
-  auto leg = here.scan().plan(there.scan()).front();
-  leg.light_done({});
-  leg.transfer_done(transfer_at(leg, 0.5), {});
+  auto probe = here.scan().plan(there.scan()).front();
+  probe.light_done({});
+  probe.transfer_done(transfer_at(probe, 0.5), {});
   const Task task{.responder = "n2",
                   .ports = {{"mlx5_0", 1}},
                   .rail_shift = 1,
@@ -89,8 +89,8 @@ std::vector<std::string> message_seeds() {
                   .tuning = Tuning{1s, 1024, 10, 1s, 2, 0, Connection::direct, true, Rate::gigabits(1), 0.5}};
   return {encode(Hello{.node = here.view(), .addresses = {"198.18.0.2"}}),
           encode(Measure{.tasks = {task}}),
-          encode(Open{.offers = {{{"mlx5_0", 1}, leg.spec()}}}),
-          encode(Report{{leg.result()}}),
+          encode(Open{.offers = {{{"mlx5_0", 1}, probe.spec()}}}),
+          encode(Report{{probe.result()}}),
           encode(Finish()),
           encode(Opened{{EndpointAddress()}})};
 }

@@ -10,8 +10,8 @@ constexpr double kJobOnUplink = 0.25;
 
 }  // namespace
 
-Route Route::of(const Leg& leg) {
-  const auto& [initiator, responder] = leg.result().ends.items;
+Route Route::of(const LinkProbe& probe) {
+  const auto& [initiator, responder] = probe.result().ends.items;
   return {node_named(initiator.node), node_named(responder.node), rail_of(initiator.port)};
 }
 

@@ -27,7 +27,7 @@ struct Route {
   size_t to = 0;
   size_t rail = 0;
 
-  static Route of(const Leg& leg);
+  static Route of(const LinkProbe& probe);
 };
 
 // A timed transfer under way. The fabric holds its address, and puts off its end when another joins its path.

@@ -61,7 +61,7 @@ std::shared_ptr<const Cluster> make_cluster(const Model& model) {
 
 void boot(Node& node, const std::shared_ptr<const Cluster>& cluster, size_t index, Time now) {
   const auto& name = cluster->members()[index];
-  node.configure({.seat = {cluster, index, name}, .label = name}, now);
+  node.configure({.membership = {cluster, index, name}, .label = name}, now);
   std::vector<PortReport> ports;
   ports.reserve(kRails);
   for (size_t rail = 0; rail < kRails; ++rail) ports.push_back(healthy_port(rail));

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "exporter/node/node.hpp"
+#include "exporter/core/node/node.hpp"
 
 namespace fabricprobe::sim {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "exporter/report/exported_links.hpp"
-#include "exporter/report/metrics.hpp"
+#include "exporter/report/node_status/exported_links.hpp"
+#include "exporter/report/node_status/metrics.hpp"
 #include "probe/base/text.hpp"
 #include "tests/sim/scenarios.hpp"
 
@@ -70,7 +70,7 @@ class LoneExporter {
   }
 
   NodeView view_of(const std::string& name) {
-    if (name == node_.settings().seat.name) return node_.view(now_.steady);
+    if (name == node_.settings().membership.name) return node_.view(now_.steady);
     peer_.name = peer_.label = name;
     node_.met(peer_, now_.steady);
     return peer_;
@@ -83,26 +83,27 @@ class LoneExporter {
     std::vector<ProbeResult> results;
     const auto initiator = view_of(task.initiator);
     const auto responder = view_of(task.responder);
-    for (auto& leg : plan_meeting(task, node_.meeting_rules(now_.steady), initiator, responder)) {
-      if (!leg.finished()) leg.light_done(fabric_.light_probe(Route::of(leg), leg.spec().path));
-      if (!leg.finished()) transfer(leg, role);
-      if (role) node_.observe(leg.result(), *role, now_.steady);
-      results.push_back(leg.result());
+    for (auto& probe : plan_meeting(task, node_.meeting_rules(now_.steady), initiator, responder)) {
+      if (!probe.finished()) probe.light_done(fabric_.light_probe(Route::of(probe), probe.spec().path));
+      if (!probe.finished()) transfer(probe, role);
+      if (role) node_.observe(probe.result(), *role, now_.steady);
+      results.push_back(probe.result());
     }
     return results;
   }
 
-  void transfer(Leg& leg, std::optional<Role> role) {
-    const auto purpose = leg.result().purpose;
+  void transfer(LinkProbe& probe, std::optional<Role> role) {
+    const auto purpose = probe.result().purpose;
     if (role) {
-      const auto refusal = node_.admit(leg.port(*role), purpose, leg.spec().transfer->deadline, now_.steady);
-      if (refusal) return leg.stop(*refusal, role);
+      const auto refusal =
+          node_.admit(probe.port(*role), purpose, probe.spec().transfer->deadline, now_.steady);
+      if (refusal) return probe.stop(*refusal, role);
     }
     Flow flow;
-    fabric_.begin(flow, Route::of(leg), leg.spec(), now_.steady);
+    fabric_.begin(flow, Route::of(probe), probe.spec(), now_.steady);
     const auto measured = fabric_.end(flow);
-    if (role) node_.transfer_ended(leg.port(*role), purpose, measured.wire_time, now_.steady);
-    leg.transfer_done(measured, {});
+    if (role) node_.transfer_ended(probe.port(*role), purpose, measured.wire_time, now_.steady);
+    probe.transfer_done(measured, {});
   }
 
   void scrape() {

@@ -95,112 +95,112 @@ class Meeting {
       for (const auto& result : results_) ends_[Role::initiator]->observe(result, Role::initiator);
       co_return;
     }
-    legs_ = plan_meeting(task_, node.meeting_rules(loop_.now()), node.view(loop_.now()), *answer);
+    probes_ = plan_meeting(task_, node.meeting_rules(loop_.now()), node.view(loop_.now()), *answer);
     co_await light_probes();
-    for (auto& leg : legs_) {
-      if (leg.finished()) co_await report(leg);
+    for (auto& probe : probes_) {
+      if (probe.finished()) co_await report(probe);
     }
-    for (auto& leg : legs_) {
-      if (leg.finished()) continue;
-      if (still_connected(leg)) co_await timed_transfer(leg);
-      co_await report(leg);
+    for (auto& probe : probes_) {
+      if (probe.finished()) continue;
+      if (still_connected(probe)) co_await timed_transfer(probe);
+      co_await report(probe);
     }
-    results_.reserve(legs_.size());
-    for (const auto& leg : legs_) results_.push_back(leg.result());
+    results_.reserve(probes_.size());
+    for (const auto& probe : probes_) results_.push_back(probe.result());
   }
 
  private:
-  bool still_connected(Leg& leg) {
+  bool still_connected(LinkProbe& probe) {
     if (std::ranges::all_of(ends_.items, &Exporter::alive)) return true;
-    leg.stop({Reason::peer_away}, Role::responder);
+    probe.stop({Reason::peer_away}, Role::responder);
     return false;
   }
 
   Process light_probes() {
-    std::vector<std::pair<Leg*, Measurement>> probes;
-    probes.reserve(legs_.size());
+    std::vector<std::pair<LinkProbe*, Measurement>> probes;
+    probes.reserve(probes_.size());
     Duration longest{};
-    for (auto& leg : legs_) {
-      if (leg.finished()) continue;
-      probes.emplace_back(&leg, fleet_.fabric.light_probe(Route::of(leg), leg.spec().path));
+    for (auto& probe : probes_) {
+      if (probe.finished()) continue;
+      probes.emplace_back(&probe, fleet_.fabric.light_probe(Route::of(probe), probe.spec().path));
       if (probes.back().second.problem) longest = kLightDeadline;
     }
     if (probes.empty()) co_return;
     co_await loop_.sleep(travel_time(fleet_, 4) + kQueuePairSetUp + longest);
     fleet_.probes += probes.size();
-    for (const auto& [leg, measured] : probes) {
-      if (still_connected(*leg)) leg->light_done(measured);
+    for (const auto& [probe, measured] : probes) {
+      if (still_connected(*probe)) probe->light_done(measured);
     }
   }
 
-  Process report(const Leg& leg) {
-    ends_[Role::initiator]->observe(leg.result(), Role::initiator);
+  Process report(const LinkProbe& probe) {
+    ends_[Role::initiator]->observe(probe.result(), Role::initiator);
     co_await loop_.sleep(travel_time(fleet_));
-    if (ends_[Role::initiator]->alive()) ends_[Role::responder]->observe(leg.result(), Role::responder);
+    if (ends_[Role::initiator]->alive()) ends_[Role::responder]->observe(probe.result(), Role::responder);
   }
 
-  Process timed_transfer(Leg& leg) {
+  Process timed_transfer(LinkProbe& probe) {
     const auto first = leases_first(task_.initiator, task_.responder) ? Role::initiator : Role::responder;
     const auto group = fleet_.dice.next();
     LeaseClaim first_lease(loop_, ends_[first]->node().lease(), group);
     LeaseClaim second_lease(loop_, ends_[other(first)]->node().lease(), group);
     const bool has_first = co_await first_lease;
-    if (!has_first) co_return leg.stop({Reason::lease}, first);
+    if (!has_first) co_return probe.stop({Reason::lease}, first);
     const bool has_second = co_await second_lease;
-    if (!has_second) co_return leg.stop({Reason::lease}, other(first));
-    const auto route = Route::of(leg);
-    if (!still_connected(leg) || !admit(leg, route.rail)) co_return;
+    if (!has_second) co_return probe.stop({Reason::lease}, other(first));
+    const auto route = Route::of(probe);
+    if (!still_connected(probe) || !admit(probe, route.rail)) co_return;
     const auto admitted_at = loop_.now();
 
     co_await loop_.sleep(travel_time(fleet_, 4) + kQueuePairSetUp);
     Flow flow;
-    begin_flow(flow, route, leg);
+    begin_flow(flow, route, probe);
     while (loop_.now() < flow.stops()) co_await loop_.sleep(flow.stops() - loop_.now());
-    const auto measured = end_flow(flow, route, leg);
+    const auto measured = end_flow(flow, route, probe);
 
-    EnumMap<Role, Aftermath> aftermath;
-    if (leg.falls_short(measured)) {
+    EnumMap<Role, Observations> aftermath;
+    if (probe.falls_short(measured)) {
       co_await loop_.sleep(TrafficWatch::kSettleTime + kJobWatch);
       for (const auto role : values_of<Role>()) {
         ends_[role]->sample(route.rail);
         aftermath[role].job_started =
-            ends_[role]->node().port(leg.port(role))->traffic->used_since(admitted_at);
+            ends_[role]->node().port(probe.port(role))->traffic->used_since(admitted_at);
       }
       aftermath[Role::initiator].congested = flow.congested;
     }
-    if (still_connected(leg)) leg.transfer_done(measured, aftermath);
+    if (still_connected(probe)) probe.transfer_done(measured, aftermath);
   }
 
-  bool admit(Leg& leg, size_t rail) {
+  bool admit(LinkProbe& probe, size_t rail) {
     for (const auto role : values_of<Role>()) {
       ends_[role]->sample(rail);
-      auto refusal = ends_[role]->node().admit(leg.port(role), task_.purpose, leg.spec().transfer->deadline,
-                                               loop_.now());
+      auto refusal = ends_[role]->node().admit(probe.port(role), task_.purpose,
+                                               probe.spec().transfer->deadline, loop_.now());
       if (!refusal) continue;
       if (role == Role::responder) {
-        ends_[Role::initiator]->node().transfer_ended(leg.port(Role::initiator), task_.purpose, 0s,
+        ends_[Role::initiator]->node().transfer_ended(probe.port(Role::initiator), task_.purpose, 0s,
                                                       loop_.now());
         sample_once_settled(loop_, ends_, rail).detach();
       }
-      leg.stop(std::move(*refusal), role);
+      probe.stop(std::move(*refusal), role);
       return false;
     }
     return true;
   }
 
-  void begin_flow(Flow& flow, const Route& route, const Leg& leg) {
-    fleet_.fabric.begin(flow, route, leg.spec(), loop_.now());
+  void begin_flow(Flow& flow, const Route& route, const LinkProbe& probe) {
+    fleet_.fabric.begin(flow, route, probe.spec(), loop_.now());
     for (const auto* end : ends_.items)
       fleet_.harm.transfer_begins(fleet_.hosts.job_since(end->index()), loop_.now());
   }
 
-  Measurement end_flow(Flow& flow, const Route& route, const Leg& leg) {
+  Measurement end_flow(Flow& flow, const Route& route, const LinkProbe& probe) {
     auto measured = fleet_.fabric.end(flow);
     for (const auto role : values_of<Role>()) {
       auto& end = *ends_[role];
       fleet_.harm.transfer_ended(end.index(), route.rail, measured.wire_time, loop_.now());
       end.count_own_bytes(route.rail, measured.bytes);
-      end.node().transfer_ended(leg.port(role), task_.purpose, measured.wire_time, loop_.now());
+      end.node().transfer_ended(probe.port(role), task_.purpose, measured.wire_time, loop_.now());
     }
     sample_once_settled(loop_, ends_, route.rail).detach();
     return measured;
@@ -211,7 +211,7 @@ class Meeting {
   const Task& task_;
   std::vector<ProbeResult>& results_;
   EnumMap<Role, Exporter*> ends_;
-  std::vector<Leg> legs_;
+  std::vector<LinkProbe> probes_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "exporter/node/node.hpp"
+#include "exporter/core/node/node.hpp"
 
 namespace fabricprobe {
 
@@ -37,9 +37,9 @@ struct TestNode {
   void configure(std::string_view yaml) {
     const auto config = parse_config(yaml, "config.yaml");
     if (!config) throw std::invalid_argument(config.error());
-    Seat seat{.cluster = std::make_shared<Cluster>(Members(config->peers)), .name = name};
-    seat.index = seat.cluster->members().find(name);
-    node.configure({seat, name, config->slot, config->probe, config->ports_for(name)}, now);
+    Membership membership{.cluster = std::make_shared<Cluster>(Members(config->peers)), .name = name};
+    membership.index = membership.cluster->members().find(name);
+    node.configure({membership, name, config->slot, config->probe, config->ports_for(name)}, now);
   }
 
   TestNode& scan() {
@@ -55,8 +55,8 @@ struct TestNode {
     node.met(healthy.scan().view(), now);
   }
 
-  // The legs of a scheduled WRITE to `peer`, after the two have greeted each other.
-  std::vector<Leg> plan(TestNode& peer, Task task = {.transfer = TransferKind()}) {
+  // The probes of a scheduled WRITE to `peer`, after the two have greeted each other.
+  std::vector<LinkProbe> plan(TestNode& peer, Task task = {.transfer = TransferKind()}) {
     node.met(peer.view(), now);
     peer.node.met(view(), peer.now);
     task.initiator = name;
@@ -95,11 +95,11 @@ struct TestNode {
   Node node{1};
 };
 
-// A complete transfer at `ratio` of what the leg expects.
-inline Measurement transfer_at(const Leg& leg, double ratio) {
-  const auto& plan = *leg.spec().transfer;
-  const uint64_t bytes = plan.messages * plan.message_bytes * leg.spec().path.flow_labels.size();
-  return {.bytes = bytes, .elapsed = (*leg.result().expected * ratio).time_for(bytes), .complete = true};
+// A complete transfer at `ratio` of what the probe expects.
+inline Measurement transfer_at(const LinkProbe& probe, double ratio) {
+  const auto& plan = *probe.spec().transfer;
+  const uint64_t bytes = plan.messages * plan.message_bytes * probe.spec().path.flow_labels.size();
+  return {.bytes = bytes, .elapsed = (*probe.result().expected * ratio).time_for(bytes), .complete = true};
 }
 
 }  // namespace fabricprobe

@@ -2,12 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "exporter/report/documents.hpp"
-#include "exporter/report/html.hpp"
-#include "exporter/report/metrics.hpp"
-#include "exporter/report/status_page.hpp"
-#include "exporter/sweep/ledger.hpp"
-#include "exporter/wire/messages.hpp"
+#include "exporter/core/messages/messages.hpp"
+#include "exporter/core/sweep/sweep_judge.hpp"
+#include "exporter/report/node_status/documents.hpp"
+#include "exporter/report/node_status/html.hpp"
+#include "exporter/report/node_status/metrics.hpp"
+#include "exporter/report/node_status/status_page.hpp"
 #include "tests/support/test_node.hpp"
 
 namespace fabricprobe {
@@ -54,7 +54,7 @@ class OneHealth : public testing::Test {
   }
 
   // Of a check that measures nothing, with what the node tells it over the wire.
-  Findings check() {
+  CheckResults check() {
     const auto now = overview().now;
     const auto told =
         std::get<Measured>(decode(encode(Measured{.node = {.node = self->view()},
@@ -62,8 +62,8 @@ class OneHealth : public testing::Test {
                                .value());
     const std::vector<Participant> hosts{
         {.view = told.node.node, .ports = {0, 1}, .findings = undated(told.findings, now)}};
-    Findings findings{.hosts = {{.name = "n1", .ports = {{{"mlx5_0"}}, {{"mlx5_1"}}}}}};
-    Ledger(findings, hosts, std::make_shared<Cluster>(Members({"n1"})), 1).conclude();
+    CheckResults findings{.hosts = {{.name = "n1", .ports = {{{"mlx5_0"}}, {{"mlx5_1"}}}}}};
+    SweepJudge(findings, hosts, std::make_shared<Cluster>(Members({"n1"})), 1).conclude();
     return findings;
   }
 
@@ -127,9 +127,9 @@ TEST_F(OneHealth, OkMeansThatSomethingWasFoundWell) {
 
   self->configure("probe: {quiet_period: 0}");
   for (int i = 0; i < 3; ++i) {
-    auto leg = self->plan(*self).front();
-    leg.light_done({.problem = Problem{Reason::unreachable}});
-    self->node.observe(leg.result(), Role::initiator, self->now);
+    auto probe = self->plan(*self).front();
+    probe.light_done({.problem = Problem{Reason::unreachable}});
+    self->node.observe(probe.result(), Role::initiator, self->now);
   }
   EXPECT_THAT(self->warnings(), testing::ElementsAre("mlx5_0:1 unreachable"));
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "exporter/config/config.hpp"
+#include "exporter/config/settings/config.hpp"
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {

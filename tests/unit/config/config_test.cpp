@@ -1,4 +1,4 @@
-#include "exporter/config/config.hpp"
+#include "exporter/config/settings/config.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "exporter/config/keys.hpp"
+#include "exporter/config/settings/keys.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "exporter/config/config.hpp"
+#include "exporter/config/settings/config.hpp"
 
 namespace fabricprobe {
 

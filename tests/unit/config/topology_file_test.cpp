@@ -1,4 +1,4 @@
-#include "exporter/config/topology_file.hpp"
+#include "exporter/config/settings/topology_file.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,8 +2,8 @@
 
 #include <asio/write.hpp>
 
-#include "exporter/control/dialer.hpp"
-#include "exporter/control/listener.hpp"
+#include "exporter/peer/channel/dialer.hpp"
+#include "exporter/peer/channel/listener.hpp"
 #include "tests/support/printing.hpp"
 #include "tests/unit/control/loop_fixture.hpp"
 

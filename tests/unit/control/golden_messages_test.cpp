@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "exporter/wire/json_types.hpp"
-#include "exporter/wire/messages.hpp"
+#include "exporter/core/messages/json_types.hpp"
+#include "exporter/core/messages/messages.hpp"
 #include "probe/hardware/sysfs_files.hpp"
 #include "tests/support/golden.hpp"
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <stdexcept>
 
-#include "exporter/io/workers.hpp"
+#include "exporter/host/threads/workers.hpp"
 
 namespace fabricprobe {
 

@@ -1,4 +1,4 @@
-#include "exporter/wire/messages.hpp"
+#include "exporter/core/messages/messages.hpp"
 
 #include <gmock/gmock.h>
 
@@ -103,15 +103,15 @@ TEST(Messages, SmallOnesSurvive) {
 TEST(Messages, EveryKindOfVerdictIsAcceptedByThePeer) {
   TestNode here("n1", "probe: {quiet_period: 0}", 4);
   TestNode there("n2", "probe: {quiet_period: 0}", 4);
-  auto legs = here.scan().plan(there.scan());
+  auto probes = here.scan().plan(there.scan());
   for (const size_t i : {0, 1}) {
-    legs[i].light_done({.latency = 3us});
-    legs[i].transfer_done(transfer_at(legs[i], i == 0 ? 1 : 0.001), {});
+    probes[i].light_done({.latency = 3us});
+    probes[i].transfer_done(transfer_at(probes[i], i == 0 ? 1 : 0.001), {});
   }
-  legs[2].light_done({.problem = Problem{Reason::unreachable}});
-  legs[3].stop({Reason::lease}, Role::responder);
-  for (const auto& leg : legs) {
-    const auto& sent = leg.result();
+  probes[2].light_done({.problem = Problem{Reason::unreachable}});
+  probes[3].stop({Reason::lease}, Role::responder);
+  for (const auto& probe : probes) {
+    const auto& sent = probe.result();
     const auto result = round_trip(Report{{sent}}).results.at(0);
     EXPECT_TRUE(
         std::tie(result.problem, result.caused_by, result.bandwidth, result.expected, result.reached) ==

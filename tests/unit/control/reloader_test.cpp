@@ -1,4 +1,4 @@
-#include "exporter/serve/reloader.hpp"
+#include "exporter/serve/service/reloader.hpp"
 
 #include <gmock/gmock.h>
 
@@ -28,7 +28,8 @@ class Reloading : public testing::Test {
   }
   static std::string summary(const Result<fabricprobe::Setup>& setup) {
     if (!setup) return setup.error();
-    return fmt::format("{} members, {} keys", setup->seat.cluster->members().size(), setup->keys.size());
+    return fmt::format("{} members, {} keys", setup->membership.cluster->members().size(),
+                       setup->keys.size());
   }
   std::string poll(bool forced = false) {
     const auto setup = reloader.poll(forced, now += 1s);

@@ -1,4 +1,4 @@
-#include "exporter/wire/state_files.hpp"
+#include "exporter/host/state/state_files.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "exporter/admission/budget.hpp"
-#include "exporter/admission/lease.hpp"
-#include "exporter/admission/traffic_watch.hpp"
+#include "exporter/core/admission/budget.hpp"
+#include "exporter/core/admission/lease.hpp"
+#include "exporter/core/admission/traffic_watch.hpp"
 #include "tests/support/printing.hpp"
 
 namespace fabricprobe {

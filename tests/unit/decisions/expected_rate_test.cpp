@@ -1,4 +1,4 @@
-#include "exporter/verdict/expected_rate.hpp"
+#include "exporter/core/verdict/expected_rate.hpp"
 
 #include <gtest/gtest.h>
 

@@ -212,11 +212,11 @@ TEST_F(NodePorts, FaultyNicThatIsGoneAfterARestartIsMissingAndTheOthersKeepTheir
     EXPECT_THAT(restarted().faults(), ElementsAre("mlx5_1:1 port_missing"));
 
     TestNode peer("n2", kFleet, 3);
-    const auto legs = successor->plan(peer.scan());
-    ASSERT_EQ(legs.size(), 3);
-    EXPECT_EQ(reason_of(legs[1].result().problem), "port_missing");
-    EXPECT_EQ(legs[2].port(Role::responder).device, "mlx5_2");
-    EXPECT_EQ(legs[2].result().rail, "2");
+    const auto probes = successor->plan(peer.scan());
+    ASSERT_EQ(probes.size(), 3);
+    EXPECT_EQ(reason_of(probes[1].result().problem), "port_missing");
+    EXPECT_EQ(probes[2].port(Role::responder).device, "mlx5_2");
+    EXPECT_EQ(probes[2].result().rail, "2");
   }
 }
 

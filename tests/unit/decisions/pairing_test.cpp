@@ -1,4 +1,4 @@
-#include "exporter/verdict/pairing.hpp"
+#include "exporter/core/verdict/pairing.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

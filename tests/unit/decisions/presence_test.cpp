@@ -203,9 +203,9 @@ TEST_F(Presence, RailThatLeadsNowhereIsOneWarningAndMakesUpForNoDeadPort) {
   for (const auto* name : {"n2", "n3"}) {
     TestNode peer(name, config(4), 8);
     leave_socket_empty(peer);
-    auto leg = self.plan(peer.scan()).front();
-    leg.light_done({.problem = Problem{Reason::unreachable}});
-    self.node.observe(leg.result(), Role::initiator, self.now);
+    auto probe = self.plan(peer.scan()).front();
+    probe.light_done({.problem = Problem{Reason::unreachable}});
+    self.node.observe(probe.result(), Role::initiator, self.now);
   }
   EXPECT_THAT(self.warnings(), ElementsAre("mlx5_0:1 never_reached"));
   EXPECT_THAT(self.faults(), ElementsAre("mlx5_5:1 port_down"));
@@ -220,21 +220,21 @@ TEST_F(Presence, NodesInARingPairOnlyAlongTheirCables) {
   };
   TestNode next("n2", config(4));
   TestNode opposite("n3", config(4));
-  const auto legs = in_ring(0, self).plan(in_ring(1, next));
-  EXPECT_EQ(reason_of(legs[0].result().problem), "rail_unmatched");
-  EXPECT_EQ(legs[1].port(Role::responder).device, "mlx5_0");
-  for (const auto& leg : self.plan(in_ring(2, opposite)))
-    EXPECT_EQ(reason_of(leg.result().problem), "rail_unmatched");
+  const auto probes = in_ring(0, self).plan(in_ring(1, next));
+  EXPECT_EQ(reason_of(probes[0].result().problem), "rail_unmatched");
+  EXPECT_EQ(probes[1].port(Role::responder).device, "mlx5_0");
+  for (const auto& probe : self.plan(in_ring(2, opposite)))
+    EXPECT_EQ(reason_of(probe.result().problem), "rail_unmatched");
 }
 
 TEST_F(Presence, ReadingFarAboveTheExpectedRateRaisesTheBarOfAllLikePorts) {
   for (auto& report : self.ports) report.port.rate = Rate::gigabits(100);
   TestNode peer("n2", config(4), 8);
   peer.ports = self.ports;
-  auto leg = self.scan().plan(peer.scan()).front();
-  leg.light_done({});
-  leg.transfer_done(transfer_at(leg, 1.95), {});
-  self.node.observe(leg.result(), Role::initiator, self.now);
+  auto probe = self.scan().plan(peer.scan()).front();
+  probe.light_done({});
+  probe.transfer_done(transfer_at(probe, 1.95), {});
+  self.node.observe(probe.result(), Role::initiator, self.now);
   EXPECT_EQ(self.view().ports[7].capacity.value().line_rate, Rate::gigabits(200));
   EXPECT_THAT(self.warnings(), testing::Contains("mlx5_7:1 rate_understated"));
   EXPECT_THAT(self.faults(), IsEmpty());

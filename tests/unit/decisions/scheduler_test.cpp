@@ -1,4 +1,4 @@
-#include "exporter/schedule/scheduler.hpp"
+#include "exporter/core/schedule/scheduler.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "exporter/schedule/tournament.hpp"
+#include "exporter/core/schedule/tournament.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

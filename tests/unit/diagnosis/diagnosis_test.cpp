@@ -1,4 +1,4 @@
-#include "exporter/diagnosis/diagnosis.hpp"
+#include "exporter/core/diagnosis/diagnosis.hpp"
 
 #include <gmock/gmock.h>
 
@@ -11,7 +11,7 @@ using testing::IsEmpty;
 constexpr Rate kFullRate = Rate::gigabits(400);
 constexpr TransferKind kWrite{Operation::write};
 constexpr TransferKind kRead{Operation::read};
-constexpr Aspect kTransmit = Aspect::speed(Memory::host, Direction::transmit);
+constexpr Ability kTransmit = Ability::speed(Memory::host, Direction::transmit);
 
 // The diagnosis of node "a", which has the ports "x" and "y". Peers always call their own ports healthy.
 class DiagnosisTest : public testing::Test {
@@ -237,8 +237,8 @@ TEST_F(DiagnosisTest, QuestionsThatAPeerDoesNotAnswerEndInNoBlame) {
 TEST_F(DiagnosisTest, OnlyAFaultThatCanLosePacketsExplainsALostMessage) {
   diagnosis.set_ports({{.id = {"x"}, .can_transfer = true}, {.id = {"y"}, .degraded = true}});
   convict_and_repair();
-  EXPECT_TRUE(diagnosis.ports().health({"x"}).explains(Aspect::reach()));
-  EXPECT_FALSE(diagnosis.ports().health({"y"}).explains(Aspect::reach()));
+  EXPECT_TRUE(diagnosis.ports().health({"x"}).explains(Ability::reach()));
+  EXPECT_FALSE(diagnosis.ports().health({"y"}).explains(Ability::reach()));
 }
 
 TEST_F(DiagnosisTest, ASkipLeavesTheVerdict) {

@@ -1,4 +1,4 @@
-#include "exporter/diagnosis/port_conditions.hpp"
+#include "exporter/core/diagnosis/port_conditions.hpp"
 
 #include <gmock/gmock.h>
 

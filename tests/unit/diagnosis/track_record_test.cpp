@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "exporter/diagnosis/port_case.hpp"
+#include "exporter/core/diagnosis/port_case.hpp"
 
 namespace fabricprobe {
 namespace {

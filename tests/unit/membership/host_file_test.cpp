@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "exporter/membership/hostlist.hpp"
+#include "exporter/config/hosts/hostlist.hpp"
 #include "tests/support/temp_dir.hpp"
 #include "tests/unit/membership/outcome.hpp"
 

@@ -1,4 +1,4 @@
-#include "exporter/membership/hostlist.hpp"
+#include "exporter/config/hosts/hostlist.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,11 +1,11 @@
-#include "exporter/membership/members.hpp"
+#include "exporter/config/hosts/members.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <random>
 
-#include "exporter/membership/hostlist.hpp"
+#include "exporter/config/hosts/hostlist.hpp"
 
 namespace fabricprobe {
 namespace {

@@ -1,4 +1,4 @@
-#include "exporter/membership/topology.hpp"
+#include "exporter/config/hosts/topology.hpp"
 
 #include <gmock/gmock.h>
 

@@ -5,7 +5,7 @@
 namespace fabricprobe {
 namespace {
 
-nlohmann::json json_report(const Findings& findings) {
+nlohmann::json json_report(const CheckResults& findings) {
   return nlohmann::json::parse(shown(findings, {.format = ReportFormat::json}));
 }
 
@@ -74,7 +74,7 @@ TEST(HtmlReport, StaysSmallHoweverManyHostsThereAre) {
 }
 
 TEST(Reports, CopeWithNothingMeasured) {
-  const Findings findings{.hosts = {{.name = "n1", .unreachable = "no route"}}};
+  const CheckResults findings{.hosts = {{.name = "n1", .unreachable = "no route"}}};
   for (const auto format : {ReportFormat::table, ReportFormat::json, ReportFormat::html}) {
     EXPECT_THAT(shown(findings, {.format = format}), HasSubstr("no route"));
   }

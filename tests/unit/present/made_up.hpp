@@ -1,8 +1,8 @@
 #pragma once
 
-#include "exporter/sweep/findings.hpp"
+#include "exporter/core/sweep/check_results.hpp"
 
-// Findings that no sweep made.
+// Results that no sweep made.
 
 namespace fabricprobe::made_up {
 
@@ -18,11 +18,11 @@ struct Shape {
 };
 
 // All pairs of gpu001, gpu002 and so on, at 96% to 98% of what is expected.
-inline Findings healthy(const Shape& shape) {
-  Findings findings{.began = WallTime(1'800'000'000s), .took = 2500ms};
+inline CheckResults healthy(const Shape& shape) {
+  CheckResults findings{.began = WallTime(1'800'000'000s), .took = 2500ms};
   for (uint32_t host = 0; host < shape.hosts; ++host) {
     auto& ports =
-        findings.hosts.emplace_back(Findings::Host{.name = fmt::format("gpu{:03}", host + 1)}).ports;
+        findings.hosts.emplace_back(CheckResults::Host{.name = fmt::format("gpu{:03}", host + 1)}).ports;
     for (uint8_t rail = 0; rail < shape.rails; ++rail) {
       ports.push_back({{fmt::format("mlx5_{}", rail), 1}, std::to_string(rail), rail % 2});
       const uint32_t first = shape.quick ? host ^ 1 : 0;
@@ -46,7 +46,7 @@ inline Findings healthy(const Shape& shape) {
   return findings;
 }
 
-inline void fail(Findings::Link& link, float ratio, Blame blame) {
+inline void fail(CheckResults::Link& link, float ratio, Blame blame) {
   link.reason = !link.transfer ? Reason::latency : ratio > 0 ? Reason::slow : Reason::unreachable;
   link.blame = blame;
   link.bandwidth = link.expected * ratio;
@@ -54,7 +54,7 @@ inline void fail(Findings::Link& link, float ratio, Blame blame) {
   link.attempts = link.failed_attempts = 3;
 }
 
-inline void skip(Findings& findings, Findings::Link& link, Reason reason, const std::string& detail) {
+inline void skip(CheckResults& findings, CheckResults::Link& link, Reason reason, const std::string& detail) {
   if (findings.details.back() != detail) findings.details.push_back(detail);
   link.reason = reason;
   link.detail = findings.details.size() - 1;
@@ -62,7 +62,7 @@ inline void skip(Findings& findings, Findings::Link& link, Reason reason, const 
 }
 
 // One port sends at 45%.
-inline void slow_sender(Findings& findings, uint32_t host, uint8_t port) {
+inline void slow_sender(CheckResults& findings, uint32_t host, uint8_t port) {
   for (auto& link : findings.links) {
     const bool read = link.transfer && link.transfer->operation == Operation::read;
     if (link.port == port && (read ? link.peer : link.host) == host) {
@@ -78,26 +78,26 @@ inline void slow_sender(Findings& findings, uint32_t host, uint8_t port) {
         .evidence = {.measured = Rate{kExpected * 0.45}, .expected = Rate{kExpected}}}});
 }
 
-inline void busy_port(Findings& findings, uint32_t host, uint8_t port, const std::string& detail) {
+inline void busy_port(CheckResults& findings, uint32_t host, uint8_t port, const std::string& detail) {
   for (auto& link : findings.links) {
     if (link.port == port && (link.host == host || link.peer == host))
       skip(findings, link, Reason::busy, detail);
   }
 }
 
-inline void unreachable_host(Findings& findings, uint32_t host, const std::string& error) {
+inline void unreachable_host(CheckResults& findings, uint32_t host, const std::string& error) {
   findings.hosts[host].unreachable = error;
   findings.hosts[host].ports.clear();
   for (auto& link : findings.links) {
-    if (link.host == host) link.port = Findings::Link::kNoPort;
-    if (link.peer == host) link.peer_port = Findings::Link::kNoPort;
+    if (link.host == host) link.port = CheckResults::Link::kNoPort;
+    if (link.peer == host) link.peer_port = CheckResults::Link::kNoPort;
     if (link.host == host || link.peer == host) skip(findings, link, Reason::peer_away, "");
   }
 }
 
 // The second host has a slow port and the third a busy one. The last is away. The first link is dead, and in
 // a large cluster one switch has a slow uplink.
-inline Findings troubled(const Shape& shape) {
+inline CheckResults troubled(const Shape& shape) {
   auto findings = healthy(shape);
   for (auto& link : findings.links) {
     if (link.port == 0 && link.host / 16 == 6 && link.peer / 16 == 10) fail(link, 0.7F, Blame::switch_);
@@ -110,7 +110,7 @@ inline Findings troubled(const Shape& shape) {
 }
 
 // Every text that a host can choose is hostile.
-inline Findings hostile(const Shape& shape) {
+inline CheckResults hostile(const Shape& shape) {
   auto findings = troubled(shape);
   for (auto& host : findings.hosts) {
     host.name += kHostile;

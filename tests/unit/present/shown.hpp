@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "exporter/present/present.hpp"
+#include "exporter/report/check_report/present.hpp"
 #include "tests/unit/present/made_up.hpp"
 
 namespace fabricprobe {
@@ -13,7 +13,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-inline std::string shown(const Findings& findings, const Presentation& how = {}) {
+inline std::string shown(const CheckResults& findings, const Presentation& how = {}) {
   std::ostringstream out;
   present(findings, how, out);
   return out.str();

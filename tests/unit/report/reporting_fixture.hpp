@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "exporter/serve/routes.hpp"
+#include "exporter/serve/service/routes.hpp"
 #include "probe/base/text.hpp"
 #include "tests/support/test_node.hpp"
 
@@ -22,10 +22,10 @@ class Reporting : public testing::Test {
 
   // One WRITE on every rail.
   void measure(TestNode& peer, double ratio = 1) {
-    for (auto& leg : self.scan().plan(peer.scan())) {
-      leg.light_done({.latency = 4us});
-      if (!leg.finished()) leg.transfer_done(transfer_at(leg, ratio), {});
-      self.node.observe(leg.result(), Role::initiator, self.now);
+    for (auto& probe : self.scan().plan(peer.scan())) {
+      probe.light_done({.latency = 4us});
+      if (!probe.finished()) probe.transfer_done(transfer_at(probe, ratio), {});
+      self.node.observe(probe.result(), Role::initiator, self.now);
     }
   }
   void measure(const std::string& name, double ratio = 1) {

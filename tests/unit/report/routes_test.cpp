@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "exporter/report/documents.hpp"
+#include "exporter/report/node_status/documents.hpp"
 #include "tests/unit/report/reporting_fixture.hpp"
 
 namespace fabricprobe {

@@ -1,4 +1,4 @@
-#include "exporter/local/scanner.hpp"
+#include "exporter/host/ports/scanner.hpp"
 
 #include <gmock/gmock.h>
 

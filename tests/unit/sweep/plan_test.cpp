@@ -14,10 +14,10 @@ std::vector<std::string> steps_of(const SweepPlan& plan) {
   for (size_t round = 0; round < plan.rounds(); ++round) {
     for (const auto& step : plan.steps(round)) {
       auto& text = texts.emplace_back(step.together ? "together" : "");
-      for (const auto& trial : step.trials) {
-        for (const auto& link : trial.links) {
-          text += fmt::format("{}{}.{}>{}.{}", text.empty() ? "" : " ", trial.initiator, link.port,
-                              trial.responder, link.peer_port.value());
+      for (const auto& meeting : step.meetings) {
+        for (const auto& link : meeting.links) {
+          text += fmt::format("{}{}.{}>{}.{}", text.empty() ? "" : " ", meeting.initiator, link.port,
+                              meeting.responder, link.peer_port.value());
         }
       }
     }
@@ -31,9 +31,9 @@ std::map<std::pair<size_t, size_t>, int> meetings_of(const SweepPlan& plan) {
   for (size_t round = 0; round < plan.rounds(); ++round) {
     for (const auto& step : plan.steps(round)) {
       std::set<size_t> engaged;
-      for (const auto& trial : step.trials) {
-        EXPECT_TRUE(engaged.insert(trial.initiator).second && engaged.insert(trial.responder).second);
-        ++meetings[{trial.initiator, trial.responder}];
+      for (const auto& meeting : step.meetings) {
+        EXPECT_TRUE(engaged.insert(meeting.initiator).second && engaged.insert(meeting.responder).second);
+        ++meetings[{meeting.initiator, meeting.responder}];
       }
     }
   }

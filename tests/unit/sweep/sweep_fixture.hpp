@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "exporter/sweep/ledger.hpp"
+#include "exporter/core/sweep/sweep_judge.hpp"
 #include "tests/support/test_node.hpp"
 
 namespace fabricprobe {

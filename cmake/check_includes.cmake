@@ -1,0 +1,11 @@
+# Run as a script for each module. Fails if a file in FOLDER includes one from outside the ALLOWED folders.
+file(GLOB files ${FOLDER}/*.cpp ${FOLDER}/*.hpp)
+foreach(file ${files})
+  file(STRINGS ${file} includes REGEX "^#include \"(probe|exporter|tests|\\.\\.)/")
+  foreach(include ${includes})
+    string(REGEX REPLACE "^#include \"(.*)/[^/]*\".*" "\\1" included_folder ${include})
+    if(NOT ",${ALLOWED}," MATCHES ",${included_folder},")
+      message(SEND_ERROR "${file}: ${include} goes up: ${included_folder} comes later in CMakeLists.txt")
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "exporter/core/diagnosis/link_diagnosis.hpp"
+
+namespace fabricprobe {
+
+// One node's diagnosis: results go in; retests, and faults with their blame, come out.
+class Diagnosis {
+ public:
+  explicit Diagnosis(uint64_t seed) : context_{.random = Random(seed)} {}
+  Diagnosis(const Diagnosis&) = delete;
+  Diagnosis& operator=(const Diagnosis&) = delete;
+  ~Diagnosis() = default;
+
+  void configure(Membership membership, Duration slot, bool cross_rail);
+  void set_ports(std::vector<PortSituation> ports);
+  void restore(const Fault& fault, Time now) { ports_.restore(fault, now); }
+  // Drops the faults and inquiries of transfers in that memory.
+  void forget(Memory memory);
+
+  void observe(const ProbeResult& result, Role role, Time now);
+  // Tasks get ids after `last_id`.
+  std::vector<Task> due(Time now, uint64_t& last_id);
+  void task_done(const Task& task, std::span<const ProbeResult> results, Time now);
+  Time next_due() const { return std::min(ports_.next_due(), links_.next_due()); }
+
+  const PortDiagnosis& ports() const { return ports_; }
+  const LinkDiagnosis& links() const { return links_; }
+  std::vector<FaultEvent> take_events() { return std::exchange(events_, {}); }
+
+ private:
+  void tell_links(size_t events_before);
+
+  InquiryContext context_;
+  bool cross_rail_ = false;
+  std::vector<PortSituation> situations_;
+  std::vector<FaultEvent> events_;
+  PortDiagnosis ports_{context_, events_};
+  LinkDiagnosis links_{context_, events_, ports_};
+};
+
+}  // namespace fabricprobe

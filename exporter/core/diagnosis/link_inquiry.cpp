@@ -1,0 +1,154 @@
+#include "exporter/core/diagnosis/link_inquiry.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr int kStrikesToBlame = 5;
+constexpr int kOtherLabels = 2;
+constexpr int kNeighbourFailures = 2;
+// The two ports' own inquiries take several seconds. Light probes ask after them meanwhile.
+constexpr int kMostAsks = 8;
+constexpr Duration kAskInterval = 2s;
+
+}  // namespace
+
+Task repeat_of(const LinkKey& link, uint32_t flow_label, const std::string& self) {
+  return {.purpose = Purpose::repeat,
+          .initiator = self,
+          .responder = link.peer,
+          .ports = {link.port},
+          .responder_port = link.peer_port,
+          .transfer = link.transfer,
+          .flow_label = flow_label};
+}
+
+LinkInquiry::LinkInquiry(LinkKey link, const ProbeResult& failure, int strikes)
+    : link_(std::move(link)),
+      rail_(failure.rail),
+      peer_ability_(failure.ability(Role::responder)),
+      flow_label_(failure.flow_label),
+      // Earlier strikes were on other labels, so at least two more must fall on this one.
+      strikes_(std::min(strikes, kStrikesToConfirm)),
+      another_label_passed_(failure.partly_reached) {}
+
+LinkInquiry::Next LinkInquiry::next(InquiryContext& context, const PortHealth& own_port) {
+  if (skips_ > kMostSkips) return GivenUp();
+  if (asks_ >= kMostAsks) return Blame::unknown;
+  own_port_.update(own_port, peer_ability_.mirrored());
+  auto task = repeat_of(link_, flow_label_, context.membership.name);
+  if (finding_) {
+    if (finding_confirmed_) return *finding_;
+    return step(Trial::last_repeat, std::move(task), context);
+  }
+  if (strikes_ >= kStrikesToConfirm && !(own_port_.cleared && peer_port_.cleared)) {
+    task.transfer.reset();
+    delay_ = std::min(kAskInterval, 2 * context.slot);
+    return step(Trial::ask, std::move(task), context);
+  }
+  // The tournament has already tried other labels and other peers. Behind slow uplinks, so many links fail
+  // that the budget would let hardly any of them do so again.
+  if (strikes_ >= kStrikesToConfirm && (own_port_.fails_afar || peer_port_.fails_afar) &&
+      !another_label_passed_ && !under_one_leaf(context)) {
+    return Blame::switch_;
+  }
+  if (strikes_ < kStrikesToBlame) return step(Trial::repeat, std::move(task), context);
+  if (another_label_passed_) return conclude(Blame::path, context);
+  if (other_labels_failed_ < kOtherLabels) {
+    task.flow_label = context.fresh_label();
+    return step(Trial::other_label, std::move(task), context);
+  }
+  return try_neighbours(context);
+}
+
+bool LinkInquiry::under_one_leaf(const InquiryContext& context) const {
+  const auto& membership = context.membership;
+  const auto peer = membership.cluster->members().find(link_.peer);
+  return peer && membership.index &&
+         membership.cluster->nearness(rail_).share_a_leaf(*membership.index, *peer);
+}
+
+LinkInquiry::Next LinkInquiry::try_neighbours(InquiryContext& context) {
+  const auto& members = context.membership.cluster->members();
+  const auto& nearness = context.membership.cluster->nearness(rail_);
+  const auto peer = members.find(link_.peer);
+  if (!peer || !context.membership.index) return Blame::unknown;
+  if (under_one_leaf(context)) return conclude(Blame::path, context);
+  if (neighbour_.failures >= kNeighbourFailures) return conclude(Blame::switch_, context);
+
+  while (sides_done_ < 2) {
+    const auto side = sides_done_ == 0 ? Side::before : Side::after;
+    const auto neighbour = nearness.witness(*peer, side, neighbour_.rank);
+    if (!neighbour) {
+      next_side();
+    } else if (neighbour == context.membership.index) {
+      next_neighbour();
+    } else {
+      auto task = repeat_of(link_, context.fresh_label(), context.membership.name);
+      task.responder = members[*neighbour];
+      task.responder_port.reset();
+      return step(Trial::neighbour, std::move(task), context);
+    }
+  }
+  return conclude(neighbour_passed_ ? Blame::path : Blame::unknown, context);
+}
+
+// A burst of stalls at either end looks like a slow path while it lasts, so slowness must outlast one.
+LinkInquiry::Next LinkInquiry::conclude(Blame blame, InquiryContext& context) {
+  if (!link_.transfer) return blame;
+  finding_ = blame;
+  delay_ = context.slot + context.jitter();
+  return step(Trial::last_repeat, repeat_of(link_, flow_label_, context.membership.name), context);
+}
+
+Step LinkInquiry::step(Trial trial, Task task, InquiryContext& context) {
+  trial_ = trial;
+  return {std::move(task), std::exchange(delay_, std::nullopt).value_or(context.jitter())};
+}
+
+void LinkInquiry::wait(const ProbeResult* result, InquiryContext& context) {
+  ++skips_;
+  delay_ = wait_after_skip(result, context);
+}
+
+void LinkInquiry::record(const ProbeResult* result, InquiryContext& context) {
+  if (trial_ == Trial::neighbour) return record_neighbour(result, context);
+  const bool heard = result != nullptr && !result->ends[Role::responder].port.device.empty();
+  if (heard) peer_port_.update(result->ends[Role::responder].health, peer_ability_);
+  if (trial_ == Trial::ask) {
+    if (!heard || result->has(Reason::paused)) return wait(result, context);
+    ++asks_;
+    return;
+  }
+  if (!heard || result->skipped() || (result->failed() && result->ability(Role::responder) != peer_ability_))
+    return wait(result, context);
+
+  skips_ = 0;
+  another_label_passed_ |= result->partly_reached || (trial_ == Trial::other_label && result->passed());
+  if (trial_ == Trial::repeat) ++strikes_;
+  if (trial_ == Trial::other_label) ++other_labels_failed_;
+  if (trial_ == Trial::last_repeat) finding_confirmed_ = true;
+}
+
+void LinkInquiry::record_neighbour(const ProbeResult* result, InquiryContext& context) {
+  if (result == nullptr) return next_neighbour();
+  // Behind a bad switch every budget runs short, so another neighbour would be no better.
+  if (result->skipped() && (result->caused_by != Role::responder || result->has(Reason::budget)))
+    return wait(result, context);
+  if (result->skipped() || result->ends[Role::responder].health.standing(peer_ability_) >= Standing::failing)
+    return next_neighbour();
+
+  skips_ = 0;
+  if (result->failed() && !result->partly_reached) {
+    ++neighbour_.failures;
+  } else {
+    neighbour_passed_ = true;
+    next_side();
+  }
+}
+
+void LinkInquiry::next_side() {
+  ++sides_done_;
+  neighbour_ = {};
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <bitset>
+
+#include "exporter/core/diagnosis/port_inquiry.hpp"
+
+namespace fabricprobe {
+
+// The first attempts of one port in one ability. Repeats hide a fault that comes and goes; these do not.
+class TrackRecord {
+ public:
+  // A failure is `lossy` if packets were resent meanwhile.
+  void add(bool failed, const std::string& peer, bool lossy = false);
+  // Only with the tournament's own partners, which lie far apart.
+  void add_scheduled(bool failed) { (scheduled_ <<= 1)[0] = failed; }
+  void inquiry_begins();
+  // `witness_failures` is the witness's own count of failed first attempts.
+  void retest_failed(Side side, int witness_failures, bool lossy = false);
+
+  int failures() const { return static_cast<int>(attempts_.count()); }
+  // Whether the port fails often but not always, also with near witnesses on both sides, and far more often
+  // than they and its sibling rails do. If they fail too, what they share is at fault.
+  bool intermittent(int sibling_failures) const;
+  bool recovered() const;
+  bool fails_afar() const;
+  bool lost_packets() const { return lossy_attempts_.any(); }
+
+ private:
+  std::bitset<64> attempts_;  // the newest in bit 0
+  std::bitset<64> lossy_attempts_;
+  std::bitset<16> scheduled_;
+  size_t last_failed_peer_ = 0;
+  std::bitset<64> peer_changes_;
+  EnumMap<Side, std::bitset<12>> failed_retests_;  // a bit for each inquiry
+  EnumMap<Side, std::bitset<32>> lossy_retests_;
+};
+
+// Tells a port that has recovered from one that reads near the mark, and so passes and fails by chance.
+class NearMark {
+ public:
+  void failed(double ratio);
+  void passed(const ProbeResult& pass);
+  // Whether its failures are so near the mark that noise alone would make it pass.
+  bool applies(double pass_ratio) const;
+  // Whether all of the last ones are.
+  bool only_near(double pass_ratio) const;
+  // Whether this pass alone shows that the port is not what failed.
+  bool convinces(const ProbeResult& pass) const;
+  // Whether the passes since the last failure show that it has been repaired.
+  bool repaired(double pass_ratio) const;
+  void cleared() { lows_ = {}; }
+
+ private:
+  static bool is_near(double ratio, double pass_ratio);
+  double low() const { return std::ranges::max(lows_); }
+
+  std::array<float, 4> lows_{};  // the last failing ratios; a stall can only lower one, so the highest counts
+  float credit_ = 0;             // for the passes in a row: 1 for one at the full rate
+  uint8_t relapses_ = 0;         // failures after such passes, while a fault stood
+};
+
+// One ability of one port, from the first suspicion to the clearing of its fault.
+struct PortCase {
+  Standing standing = Standing::healthy;
+  TrackRecord record;
+  NearMark near_mark;
+  size_t inquiries = 0;
+
+  std::optional<PortInquiry> inquiry;
+  Time rests_until{};  // after an inquiry that a new one would only repeat
+
+  std::optional<Fault> fault;
+  int passes = 0;  // in a row, while the fault stands
+  size_t retests = 0;
+  int skipped_retests = 0;  // since the last pass
+
+  PendingTask pending;
+
+  // The port has failed a retest, and awaits its verdict.
+  bool on_trial() const { return inquiry && inquiry->failed_retests() > 0; }
+  void end_inquiry() {
+    inquiry.reset();
+    pending.drop();
+  }
+};
+
+}  // namespace fabricprobe

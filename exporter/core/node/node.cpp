@@ -1,0 +1,324 @@
+#include "exporter/core/node/node.hpp"
+
+#include "exporter/core/verdict/expected_rate.hpp"
+
+namespace fabricprobe {
+namespace {
+
+// How long after seeing a busy port, here or at a peer, jobs are taken to be running.
+constexpr Duration kJobMemory = 5min;
+// While a port is under inquiry, other transfers must leave room in its budget for this many.
+constexpr int kRetestsOfAnInquiry = 12;
+
+// An agent asks again every second.
+constexpr Duration kYieldTime = 3s;
+// For light probes that were under way.
+constexpr Duration kLightProbeTail = 300ms;
+
+}  // namespace
+
+void Node::configure(NodeSettings settings, Time now) {
+  settings_ = std::move(settings);
+  const auto& membership = settings_.membership;
+  kinds_.clear();
+  for (const auto memory : settings_.probe.memory) {
+    for (const auto operation : settings_.probe.operations) kinds_.push_back({operation, memory});
+  }
+  view_.name = membership.name;
+  view_.label = settings_.label;
+  scheduler_.configure(membership, {settings_.slot, kinds_, settings_.probe.cross_rail});
+  diagnosis_.configure(membership, settings_.slot, settings_.probe.cross_rail);
+
+  const auto gone = [&](const std::string& peer) { return !membership.cluster->members().find(peer); };
+  std::erase_if(labels_, [&](const auto& entry) { return gone(entry.first); });
+  ports_.forget_peers_if(gone);
+  missed_peers_.forget_if(gone);
+  for (auto& port : ports_.all()) {
+    port.peer_rates.forget_if(gone);
+    port.peer_mtus.forget_if(gone);
+    port.peer_rails.forget_if(gone);
+    port.obstacle_peers.forget_if(gone);
+    port.statistics.loopback_failures = 0;
+    for (auto& ratios : port.statistics.ratios.items) ratios.forget_if(gone);
+    port.statistics.loopback.reset();
+  }
+  ports_.configure(settings_.ports, membership.has_peers() ? membership.cluster->members().size() - 1 : 0,
+                   settings_.probe.connection, now);
+  forget_what_is_not_measured();
+  ports_changed(now);
+}
+
+// Nothing would ever clear such a fault.
+void Node::forget_what_is_not_measured() {
+  for (const auto memory : values_of<Memory>()) {
+    if (std::ranges::find(kinds_, memory, &TransferKind::memory) == kinds_.end()) diagnosis_.forget(memory);
+  }
+}
+
+StoredState Node::state() const {
+  auto known = ports_.known_ports();
+  const auto count = known.size();
+  return {faults_, std::move(known), count, in_doubt_};
+}
+
+void Node::restore(const StoredState& stored, Time now) {
+  in_doubt_ = stored.in_doubt;
+  const auto applying = ports_.restore(stored, now);
+  ports_changed(now);
+  for (const auto& fault : applying) {
+    if (!is_condition(fault.reason)) diagnosis_.restore(fault, now);
+  }
+  forget_what_is_not_measured();
+  // They were announced before the restart.
+  faults_ = stored.faults;
+  events_.clear();
+  collect_events(now, true);
+}
+
+void Node::update_ports(const PortList& list, Time now) {
+  ports_.update(list, now);
+  for (auto& port : ports_.all()) port.reseated |= paused_ && !port.active();
+  ports_changed(now);
+}
+
+void Node::ports_changed(Time now) {
+  view_.ports.clear();
+  Duration meeting_time{};
+  for (const auto& port : ports_.all()) {
+    view_.ports.push_back(port.view);
+    if (const auto& capacity = port.view.capacity; capacity && !kinds_.empty()) {
+      // With half as much again for setting up and for the light probe.
+      meeting_time +=
+          3 *
+          plan_transfer(expected_rate(*capacity, *capacity), 1, {settings_.probe.duration}).expected_time / 2;
+    }
+  }
+  scheduler_.set_meeting_time(meeting_time);
+  idle_ports_ = {PortId()};  // matches no state, so that the refresh passes everything on
+  refresh_occupancy(now);
+  collect_events(now, true);
+}
+
+std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
+  const auto hidden = port.report.port.hidden_functions;
+  if (hidden != HiddenFunctions::none && !port.settings.ignore_virtual_functions &&
+      settings_.probe.quiet_period > 0s)
+    return hidden == HiddenFunctions::in_pods ? Reason::busy : Reason::traffic_unknown;
+  return port.traffic->occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
+}
+
+bool Node::refuses(const std::string& requester, Time now) const {
+  return (paused_ || now < yielded_until_) && !(has_request() && requester == view_.name);
+}
+
+void Node::yield_to_agent(Time now) {
+  if (now >= yielded_until_) yielded_since_ = now;
+  yielded_until_ = now + kYieldTime;
+  hold_schedule(now);
+  for (auto& port : ports_.all()) port.traffic->expect_agent(yielded_until_);
+}
+
+bool Node::has_yielded(Time now) const {
+  return now >= yielded_since_ + kLightProbeTail &&
+         std::ranges::all_of(ports_.all(), [&](const LocalPort& port) { return port.traffic->settled(now); });
+}
+
+void Node::accept_repair(const PortId& id, Time now) {
+  auto* port = ports_.find(id);
+  if (port == nullptr || !std::exchange(port->reseated, false)) return;
+  port->conditions.forget_history();
+  collect_events(now, true);
+}
+
+std::optional<Problem> Node::gpu_obstacle(const LocalPort& port, bool on_request, Time now) const {
+  if (!settings_.ports.with_gpus) return Problem{Reason::gpu_unsupported, "probe.memory lacks cuda"};
+  if (!port.report.gpu)
+    return Problem{Reason::gpu_unsupported,
+                   "no GPU is found near the NIC; declare one with gpu_affinity_file"};
+  return on_request ? std::nullopt : port.gpu.resting(now);
+}
+
+void Node::refresh_occupancy(Time now) {
+  size_t idle = 0;
+  bool changed = false;
+  for (size_t i = 0; i < view_.ports.size(); ++i) {
+    auto& view = view_.ports[i];
+    view.occupied = occupied(ports_.all()[i], now);
+    if (view.occupied == Reason::busy) last_saw_a_job_ = now;
+    if (can_transfer(view)) changed |= idle >= idle_ports_.size() || idle_ports_[idle++] != view.id;
+  }
+  if (!changed && idle == idle_ports_.size()) return;
+
+  idle_ports_.clear();
+  std::vector<PortSituation> situations;
+  for (const auto& view : view_.ports) {
+    if (can_transfer(view)) idle_ports_.push_back(view.id);
+    situations.push_back(situation_of(view));
+  }
+  diagnosis_.set_ports(std::move(situations));
+}
+
+void Node::sample_traffic(const PortId& id, const std::optional<Traffic>& traffic, Time at) {
+  if (auto* port = ports_.find(id)) {
+    const auto& capacity = port->view.capacity;
+    port->traffic->sample(
+        traffic, capacity ? capacity->line_rate : port->report.port.rate.value_or(Rate::gigabits(1)), at);
+  }
+}
+
+void Node::sample_counters(const PortId& id, const Counters& counters, Time now) {
+  if (auto* port = ports_.find(id)) {
+    port->counters = counters;
+    port->conditions.update(counters, now);
+    collect_events(now, true);
+  }
+}
+
+std::vector<Task> Node::due(Time now, WallTime wall) {
+  refresh_occupancy(now);
+  if (now < schedule_held_until_) return {};
+  auto tasks = diagnosis_.due(now, last_task_id_);
+  // What an operator's probe has found is followed up, whatever the pause.
+  for (auto& task : tasks) {
+    if (paused_ && has_request()) task.requester = view_.name;
+  }
+  if (!paused_ && surveys_under_way_ == 0) add_surveys(tasks);
+  if (auto task = scheduler_.due(wall, idle_ports_)) {
+    task->id = ++last_task_id_;
+    tasks.push_back(std::move(*task));
+  }
+  collect_events(now, false);
+  return tasks;
+}
+
+void Node::add_surveys(std::vector<Task>& tasks) {
+  const auto& membership = settings_.membership;
+  surveys_under_way_ = ports_.begin_survey();
+  for (size_t rank = 0; rank < surveys_under_way_; ++rank) {
+    tasks.push_back(
+        {.id = ++last_task_id_,
+         .purpose = Purpose::survey,
+         .initiator = membership.name,
+         .responder =
+             membership.cluster->members()[membership.cluster->nearness().outward(*membership.index, rank)]});
+  }
+}
+
+void Node::task_done(const Task& task, std::span<const ProbeResult> results, Time now) {
+  if (task.purpose == Purpose::survey) {
+    if (--surveys_under_way_ > 0) return;
+    ports_.survey_done(now);
+    return ports_changed(now);
+  }
+  if (is_first_attempt(task.purpose)) return scheduler_.done(task, results);
+  diagnosis_.task_done(task, results, now);
+  collect_events(now, false);
+}
+
+Duration Node::time_to_next(Time now, WallTime wall) const {
+  if (now < schedule_held_until_) return schedule_held_until_ - now;
+  return std::clamp(diagnosis_.next_due(), now, now + scheduler_.time_to_next(wall)) - now;
+}
+
+const NodeView& Node::view(Time now) {
+  view_.paused = refuses({}, now);
+  for (size_t i = 0; i < view_.ports.size(); ++i) {
+    const auto& port = ports_.all()[i];
+    if (settings_.ports.with_gpus)
+      view_.ports[i].gpu_obstacle = gpu_obstacle(port, now < schedule_held_until_, now);
+    if (const auto& gpu = port.gpu.report()) {
+      view_.ports[i].gpu_slot_is_slow = gpu->slot_is_slow();
+      view_.ports[i].gpu_slot_rate = gpu->slot_rate();
+    }
+  }
+  refresh_occupancy(now);
+  for (auto& port : view_.ports) port.health = diagnosis_.ports().health(port.id);
+  return view_;
+}
+
+void Node::met(const NodeView& peer, Time now) {
+  if (std::ranges::find(peer.ports, Reason::busy, &PortView::occupied) != peer.ports.end())
+    last_saw_a_job_ = now;
+  if (peer.name == view_.name || !settings_.membership.cluster->members().find(peer.name)) return;
+  last_met_ = now;
+  if (missed_peers_.size() > 0) missed_peers_ = {};
+  // A pod's old and new address can both be listed, and under one label their series would collide.
+  const auto has_label = [&](const auto& entry) { return entry.second == peer.label; };
+  if (!peer.label.empty() && peer.label != label_of(peer.name) &&
+      !settings_.membership.cluster->members().find(peer.label) && std::ranges::none_of(labels_, has_label)) {
+    labels_[peer.name] = peer.label;
+  }
+
+  if (ports_.learn_from(peer, view_.ports, now)) ports_changed(now);
+}
+
+void Node::missed(const std::string& peer, const Problem& why) {
+  // A wrong key or version says more than a peer that is away.
+  if (missed_peers_.size() == 0 || why.reason != Reason::peer_away)
+    why_missed_ = {why.reason, fmt::format("{}: {}", peer, why.detail)};
+  missed_peers_.add(peer, 0);
+}
+
+const std::string& Node::label_of(const std::string& peer) const {
+  const auto found = labels_.find(peer);
+  return found == labels_.end() ? peer : found->second;
+}
+
+MeetingRules Node::meeting_rules(Time now) const {
+  const auto path_for = [this](const PortId& id) {
+    const auto& settings = std::ranges::find(ports_.all(), id, &LocalPort::id)->settings;
+    return Path{.traffic_class = settings.traffic_class,
+                .service_level = settings.service_level,
+                .pkey = settings.pkey};
+  };
+  return {.duration = settings_.probe.duration,
+          .pass_ratio = settings_.probe.pass_ratio,
+          .connection = settings_.probe.connection,
+          .queue_pairs = settings_.probe.queue_pairs,
+          .ece = settings_.probe.ece,
+          .fleet_is_busy = last_saw_a_job_ && now < *last_saw_a_job_ + kJobMemory,
+          .path_for = path_for};
+}
+
+std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
+                                   const Consent& consent) {
+  auto* port = ports_.find(id);
+  if (refuses(consent.requester, now)) return Problem{Reason::paused};
+  if (port == nullptr || port->view.unusable) return Problem{Reason::not_active};
+  const bool on_request = purpose == Purpose::check;
+  if (kinds_.empty() && !on_request) return Problem{Reason::budget, "this node takes light probes only"};
+  if (const auto reason = occupied(*port, now); reason && !(on_request && consent.force))
+    return Problem{*reason};
+  const bool yields = diagnosis_.ports().competes_with_inquiry(id, purpose);
+  const auto needed = yields ? (1 + kRetestsOfAnInquiry) * worst_case : worst_case;
+  if (!on_request && consent.requester.empty() &&
+      !port->budget.allows(purpose, needed, settings_.probe.max_duty, now))
+    return Problem{Reason::budget};
+  port->traffic->own_transfer_begins(now);
+  return std::nullopt;
+}
+
+void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now, uint64_t bytes) {
+  if (auto* port = ports_.find(id)) {
+    port->traffic->own_transfer_ends(now, bytes);
+    if (purpose != Purpose::check) port->budget.charge(purpose, wire_time, now);
+    port->statistics.wire_time += wire_time;
+  }
+}
+
+void Node::observe(const ProbeResult& result, Role role, Time now) {
+  auto* port = ports_.find(result.ends[role].port);
+  if (port == nullptr) return;
+  // A check may use sizes and limits of its own, so its verdicts say nothing about the usual ones.
+  const bool counts = result.purpose != Purpose::check;
+  if (counts) port->statistics.count(result, role, now);
+  // Loopback never leaves the NIC, so it says nothing of the cable.
+  if (result.ends[other(role)].node == view_.name) return;
+  if (ports_.learn_from(result, role, now)) ports_changed(now);
+  if (!counts) return;
+  diagnosis_.observe(result, role, now);
+  // A fault that stands shows its latest reading.
+  collect_events(now, result.failed() && !faults_.empty());
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exporter/core/diagnosis/fault.hpp"
+
+namespace fabricprobe {
+
+// What a `check` found. Text in it comes from hosts and from the command line.
+struct CheckResults {
+  struct HostPort {
+    PortId id;
+    std::string rail;
+    std::optional<int> numa_node;
+  };
+  struct Host {
+    std::string name;
+    std::vector<HostPort> ports;
+    std::string unreachable;   // why; empty if it answered
+    bool none_chosen = false;  // of its ports, by the operator
+  };
+
+  // One direction of one link with one kind of transfer. Packed, since 256 nodes have 1.5 million.
+  struct Link {
+    static constexpr uint8_t kNoPort = 0xff;
+
+    uint32_t host = 0;  // the initiator
+    uint32_t peer = 0;  // the same for a loopback
+    uint8_t port = kNoPort;
+    uint8_t peer_port = kNoPort;
+    std::optional<TransferKind> transfer;  // without one, latency only
+    std::optional<Reason> reason;          // none for a pass; a skip if the link went unmeasured
+    Blame blame = Blame::unknown;          // of a failure
+    std::optional<Role> caused_by;         // of a skip that one end asked for
+    uint32_t detail = 0;                   // an index into `details`
+    float bandwidth = 0;                   // bytes per second; 0 for none, here and below
+    float expected = 0;
+    float latency = 0;  // seconds
+    uint32_t attempts = 0;
+    uint32_t failed_attempts = 0;
+
+    bool passed() const { return !reason; }
+    bool failed() const { return reason && !is_skip(*reason); }
+    bool unmeasured() const { return reason && is_skip(*reason); }
+  };
+
+  struct Suspect {
+    uint32_t host = 0;
+    Fault fault;  // of a port, or of the whole host
+  };
+
+  std::vector<Host> hosts;
+  std::vector<Link> links;
+  std::vector<std::string> details{""};
+  std::vector<Suspect> suspects;  // the worst first
+  std::vector<Suspect> warnings;
+  WallTime began;
+  Duration took{};
+  bool interrupted = false;
+
+  // 1 if anything failed; else 2 if anything went unmeasured; else 0.
+  int exit_code() const;
+};
+
+}  // namespace fabricprobe

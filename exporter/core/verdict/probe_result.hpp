@@ -1,0 +1,57 @@
+#pragma once
+
+#include "exporter/core/verdict/task.hpp"
+#include "exporter/core/verdict/view.hpp"
+#include "probe/measure/endpoint.hpp"
+
+namespace fabricprobe {
+
+constexpr Role other(Role role) { return role == Role::initiator ? Role::responder : Role::initiator; }
+
+struct ProbeEnd {
+  std::string node;
+  PortId port;  // without a device if the node was never reached
+  PortHealth health;
+  uint32_t kind = 0;
+};
+
+// The verdict on one link in one meeting. Both ends learn it.
+struct ProbeResult {
+  Purpose purpose = Purpose::scheduled;
+  EnumMap<Role, ProbeEnd> ends;
+  std::string rail;
+  std::optional<TransferKind> transfer;  // as the task asked
+  uint32_t flow_label = 0;
+
+  std::optional<Problem> problem;  // none for a pass
+  std::optional<Role> caused_by;   // for a skip that one end asked for
+
+  bool reached = false;  // the light probe passed
+  bool partly_reached = false;
+  bool lossy = false;                           // the reading was low, and packets had to be resent
+  Direction light_direction = Direction::both;  // of a light failure, seen from the initiator
+  std::optional<Duration> latency;
+  std::optional<Rate> bandwidth;
+  std::optional<Rate> expected;
+  double pass_ratio = 0;    // the share of `expected` that passes
+  bool pcie_bound = false;  // a PCIe link, and not the wire, sets `expected`
+  uint64_t bytes = 0;
+
+  bool passed() const { return !problem; }
+  bool skipped() const { return problem && is_skip(problem->reason); }
+  bool failed() const { return problem && !skipped(); }
+  bool has(Reason reason) const { return problem && problem->reason == reason; }
+
+  std::optional<double> ratio() const {
+    return bandwidth && expected ? std::optional(*bandwidth / *expected) : std::nullopt;
+  }
+
+  // What the verdict is about, at one end.
+  Ability ability(Role role) const {
+    if (!reached || !transfer) return Ability::reach();
+    const auto ability = Ability::speed(transfer->memory, initiator_direction(transfer->operation));
+    return role == Role::initiator ? ability : ability.mirrored();
+  }
+};
+
+}  // namespace fabricprobe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "exporter/core/messages/dated_fault.hpp"
+#include "exporter/core/node/stored_state.hpp"
+
+namespace fabricprobe {
+
+// What outlasts a restart. Each file has a format version, and is replaced in one step.
+
+struct Pause {
+  WallTime until;
+  std::string reason;
+};
+
+inline std::filesystem::path status_socket(const std::filesystem::path& state_dir) {
+  return state_dir / "status.sock";
+}
+inline std::filesystem::path faults_file(const std::filesystem::path& state_dir) {
+  return state_dir / "faults.json";
+}
+
+// A file that does not exist holds nothing.
+Result<std::optional<Pause>> read_pause(const std::filesystem::path& state_dir);
+Result<void> write_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause);
+
+// From a second copy if the file is damaged. In doubt if the last write did not finish.
+Result<StoredState> read_faults(const std::filesystem::path& state_dir, const Now& now);
+Result<void> write_faults(const std::filesystem::path& state_dir, const StoredState& state, const Now& now);
+
+// Deletes what writers that were killed have left.
+void remove_drafts(const std::filesystem::path& state_dir);
+
+}  // namespace fabricprobe
