@@ -165,14 +165,27 @@ class VerbsEndpoint final : public Endpoint {
   std::atomic<bool> cancelled_ = false;
 };
 
+Attempt<void> probe_itself(const std::shared_ptr<Device>& device, const GidRule& gid) {
+  EnumMap<Role, std::shared_ptr<Endpoint>> ends;
+  for (const auto role : values_of<Role>()) {
+    auto opened = open_endpoint(device, {.role = role, .spec = {.path = {.flow_labels = {1}}}, .gid = gid});
+    if (!opened) return pass_on(opened);
+    ends[role] = std::move(*opened);
+  }
+  if (device->is_iwarp()) return {};
+  const auto& [initiator, responder] = ends.items;
+  const auto connected = responder->connect(initiator->address()).and_then([&] {
+    return ends[Role::initiator]->connect(ends[Role::responder]->address());
+  });
+  if (!connected) return pass_on(connected);
+  const auto measured = initiator->run(Clock::now());
+  return measured.problem ? tl::unexpected(*measured.problem) : Attempt<void>();
+}
+
 }  // namespace
 
 Attempt<void> test_queue_pairs(const std::shared_ptr<Device>& device, const GidRule& gid) {
-  const auto tested =
-      open_endpoint(device, {.spec = {.path = {.flow_labels = {1}}}, .gid = gid})
-          .and_then([&](const std::shared_ptr<Endpoint>& endpoint) {
-            return device->is_iwarp() ? Attempt<void>() : endpoint->connect(endpoint->address());
-          });
+  const auto tested = probe_itself(device, gid);
   // A port need not have a route to itself.
   const bool own_trouble =
       !tested && (tested.error().reason == Reason::local_setup || tested.error().reason == Reason::nic_error);

@@ -43,7 +43,7 @@ struct EndpointOptions {
   std::function<Attempt<std::shared_ptr<Buffer>>(Device&, size_t half_bytes)> make_buffer;
 };
 
-// Connects a port's queue pairs to themselves, which shows whether its NIC takes commands. Nothing is sent.
+// A light probe from a port to itself, which shows whether its NIC takes commands and work requests.
 Attempt<void> test_queue_pairs(const std::shared_ptr<Device>& device, const GidRule& gid);
 
 Attempt<std::shared_ptr<Endpoint>> open_endpoint(const std::shared_ptr<Device>& device,

@@ -68,6 +68,7 @@ port='page FabricprobePortFault n2/rxe0/0'
   eventually "$PATIENCE" only_active
 }
 
+# bats test_tags=slow
 @test "a whole slow rail gives one notification" {
   truncate --size=0 "$STACK/notifications"
   for node in $(lab nodes); do lab rate "$node" 1 50mbit; done

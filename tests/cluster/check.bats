@@ -67,6 +67,7 @@ links() { holds --arg joined "$1" '[.links[] | "\(.node)/\(.device)>\(.peer)/\(.
   holds 'all(.links[]; .expected_bytes_per_second == 10e6)'
 }
 
+# bats test_tags=slow
 @test "transfers that are meant to overlap do" {
   # Or the exporters would all be looking into the slow links.
   fresh_start "$(config 'probe=quiet_period: 1s, operations: []')"

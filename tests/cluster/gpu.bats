@@ -23,6 +23,7 @@ setup() {
 
 behave() { lab on "$1" "echo ${*:2} >/run/fake-gpu"; }
 
+# bats test_tags=slow
 @test "GPU memory passes; when only it fails, the GPU's path or slot is blamed and not the cable" {
   fresh_start "$(with_gpus 'peers=peers: n[1-3]' slot=1s)" n1 n2 n3
   eventually "$PATIENCE" exactly 6 'link_pass.*memory="cuda".* 1$'

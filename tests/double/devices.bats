@@ -28,6 +28,21 @@ load common
   [[ $(accused) == 'n2/mlx5_3 n3/mlx5_5 n3/mlx5_6 n4/mlx5_0' ]]
 }
 
+@test "a NIC that takes no work requests is named, and a function that hangs without a device harms no other" {
+  fleet_up 3 "${QUICK[@]}"
+  eventually "$PATIENCE" measured n3
+  fail_verbs n1 mlx5_1 ibv_post_send
+  fail_verbs n2 mlx5_2 ibv_poll_cq
+  stop_node n3
+  unbind_driver n3 mlx5_7
+  hang_sysfs n3 mlx5_7
+  start_node n3
+  eventually "$PATIENCE" says n1 '^FAULT: mlx5_1:1 nic_error'
+  eventually "$PATIENCE" says n2 '^FAULT: mlx5_2:1 nic_error'
+  eventually "$PATIENCE" says n3 '^FAULT: mlx5_7:1 port_missing'
+  [[ $(accused) == 'n1/mlx5_1 n2/mlx5_2 n3/mlx5_7' ]]
+}
+
 @test "a NIC that a pod or a virtual machine takes is lent, and one without a driver is missing" {
   MODELS=amd fleet_up 2 "${QUICK[@]}"
   eventually "$PATIENCE" measured n1

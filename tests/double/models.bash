@@ -14,6 +14,8 @@ declare -A compute=(
   [amd]='ionic_0 ionic_1 ionic_2 ionic_3 ionic_4 ionic_5 ionic_6 ionic_7'
   [broadcom]='bnxt_re0 bnxt_re1 bnxt_re2 bnxt_re3 bnxt_re4 bnxt_re5 bnxt_re6 bnxt_re7'
   [sriov]='mlx5_0 mlx5_1 mlx5_2 mlx5_3 mlx5_4 mlx5_5 mlx5_6 mlx5_7'
+  [amd_storage]='ionic_0 ionic_1 ionic_2 ionic_3 ionic_4 ionic_5 ionic_6 ionic_7'
+  [spark_ring]='rocep1s0f0 roceP2p1s0f0 rocep1s0f1 roceP2p1s0f1'
   [spark]='rocep1s0f0 roceP2p1s0f0'
   [spark_crossed]='rocep1s0f1 roceP2p1s0f1'
 )
@@ -112,6 +114,24 @@ add_spark() {
 }
 model_spark() { add_spark 0; }
 model_spark_crossed() { add_spark 1; }
+
+# Of three nodes: each one's first socket is cabled to the second of the next.
+model_spark_ring() {
+  local half socket cable domains=(0000 0002) names=(p1s0 P2p1s0)
+  for half in 0 1; do
+    for socket in 0 1; do
+      cable=$((socket == 0 ? node : (node + 1) % 3 + 1))
+      add_nic "roce${names[half]}f$socket" "${domains[half]}:01:00.$socket" "${roce[@]}" board=NVD0000000087 firmware=28.45.4028 \
+        board_of=spark lanes=4 gigabits=200 "netdev=en${names[half]}f${socket}np$socket" "segment=ring_$cable" \
+        "address=10.$((100 + half)).$cable.$node/24"
+    done
+  done
+}
+
+model_amd_storage() {
+  model_amd
+  add_nic mlx5_0 0000:31:00.0 "${roce[@]}" segment=storage netdev=storage0 "address=10.201.0.$node/24"
+}
 
 for model in "${@:2}"; do
   [[ ${compute[$model]:-} ]] || { echo "no such model: $model; there are ${!compute[*]}" >&2 && exit 2; }

@@ -33,7 +33,7 @@ healthy_then_broken() {
 }
 
 @test "an Azure VM" { healthy_then_broken azure_nd; }
-@test "AMD Pollara, on which one queue pair reaches 60%" { healthy_then_broken amd; }
+@test "AMD Pollara, on which one queue pair reaches 60%, on routed rails beside a storage subnet" { healthy_then_broken amd_storage; }
 @test "Broadcom, with late counters and a front-end bond" { healthy_then_broken broadcom; }
 @test "an SR-IOV host" { healthy_then_broken sriov; }
 
@@ -52,6 +52,18 @@ healthy_then_broken() {
   says n2 '^FAULT: rocep1s0f0:1 port_down .* roceP2p1s0f0:1 port_down'
   remove_nic n2 rocep1s0f0
   eventually "$PATIENCE" says n2 '^FAULT: rocep1s0f0:1 port_missing'
+}
+
+@test "a ring of Sparks has no link where it has no cable, and a lent twin keeps probes off its cable" {
+  MODELS=spark_ring fleet_up 3 "${QUICK[@]}"
+  eventually "$PATIENCE" measured
+  eventually "$PATIENCE" all_say '^OK: 4 of 4 ports active, no faults$'
+  eventually "$PATIENCE" check_fleet --op write
+  lend_to_pod n1 roceP2p1s0f0
+  eventually "$PATIENCE" says n1 '1 not probed \(busy\); 1 not probed \(lent\)$'
+  stop_node n1
+  start_node n1
+  eventually "$PATIENCE" says n1 '1 not probed \(busy\); 1 not probed \(lent\)$'
 }
 
 @test "a fleet of all models, of which two leave the same sockets empty, raises no fault" {

@@ -7,6 +7,9 @@ namespace {
 constexpr double kIntermittentLowReadings = 0.5;
 // The chance that a transfer shares an uplink with a job, if every node of the leaf runs one.
 constexpr double kJobOnUplink = 0.25;
+// Ethernet is not quite lossless. Of the transfers that meet congestion, or a stalled receiver, these resend.
+constexpr double kResends = 0.25;
+constexpr double kLightProbesLostInBurst = 0.02;
 
 }  // namespace
 
@@ -20,24 +23,30 @@ Fabric::Fabric(const Model& model, Hosts& hosts)
       hosts_(hosts),
       dice_(model.seed ^ mix(2)),
       ports_(model.nodes * kRails),
-      flows_(kRails * model.leaves() * model.leaf_size() * 2) {}
+      flows_(kRails * model.leaves() * model.spines() * 2) {
+  levels_.resize(ports_.size());
+  for (auto& level : levels_) level = dice_.between(model.lowest_healthy_level, 0.995);
+}
 
 bool Fabric::crosses_spine(const Route& route) const {
   return model_.leaf_of(route.from) != model_.leaf_of(route.to);
 }
 
 size_t Fabric::spine_for(const Route& route, uint32_t flow_label) const {
-  return mix(route.from << 42 ^ route.to << 20 ^ route.rail << 16 ^ flow_label) % model_.leaf_size();
+  return mix(route.from << 42 ^ route.to << 20 ^ route.rail << 16 ^ flow_label) % model_.spines();
 }
 
-Measurement Fabric::light_probe(const Route& route, const Path& path) {
+Measurement Fabric::light_probe(const Route& route, const Path& path, Time now) {
   const auto either_is = [&](Defect kind) {
     return port(route.from, route.rail).kind == kind || port(route.to, route.rail).kind == kind;
   };
   const auto& dead_spine = rails_[route.rail].dead_spine;
+  const bool in_burst =
+      hosts_.in_burst(route.from, route.rail, now) || hosts_.in_burst(route.to, route.rail, now);
+  const bool by_chance = dice_.chance(in_burst ? kLightProbesLostInBurst : model_.lost_light_probes);
   const auto is_lost = [&](uint32_t label) {
-    return either_is(Defect::unreachable) ||
-           (dead_spine && crosses_spine(route) && spine_for(route, label) == dead_spine);
+    return by_chance || either_is(Defect::unreachable) ||
+           (dead_spine && !adaptive() && crosses_spine(route) && spine_for(route, label) == dead_spine);
   };
   Measurement measured;
   for (const auto label : path.flow_labels) {
@@ -61,21 +70,27 @@ double Fabric::speed_of_ends(const Route& route, Flow& flow, Time now) {
     if (defect.kind == one_way || defect.kind == Defect::slow_both ||
         (defect.kind == Defect::intermittent && dice_.chance(kIntermittentLowReadings))) {
       speed = std::min(speed, defect.speed);
-      flow.congested |= defect.back_pressure;
+      flow.signals.congested |= defect.back_pressure;
+      flow.signals.resent |= defect.drops;
     }
-    speed = std::min({speed, hosts_.speed(node), hosts_.job_is_sending(node, now) ? 0.5 : 1});
+    speed = std::min({speed, levels_[node * kRails + route.rail], hosts_.speed(node),
+                      hosts_.job_is_sending(node, now) ? 0.5 : 1});
   }
   return speed;
 }
 
-double Fabric::speed_of_switches(const Route& route) {
+double Fabric::speed_of_switches(const Route& route, size_t spine) {
   const auto& defect = rails_[route.rail];
   double speed = defect.speed;
   for (const auto leaf : {model_.leaf_of(route.from), model_.leaf_of(route.to)}) {
     if (leaf == defect.leaf) speed = std::min(speed, defect.leaf_speed);
     if (!crosses_spine(route)) continue;
     if (leaf == defect.leaf) speed = std::min(speed, defect.uplink_speed);
-    if (dice_.chance(kJobOnUplink * hosts_.busy_share_of_leaf(leaf))) speed = std::min(speed, 0.5);
+    if (leaf == defect.leaf && spine == 0 && !adaptive()) speed = std::min(speed, defect.first_uplink_speed);
+    // Adaptive routing steers round a job's flows until most uplinks carry one.
+    const double load = kJobOnUplink * hosts_.busy_share_of_leaf(leaf) *
+                        static_cast<double>(model_.leaf_size()) / static_cast<double>(model_.spines());
+    if (dice_.chance(adaptive() ? load * load : load)) speed = std::min(speed, 0.5);
   }
   return speed;
 }
@@ -83,23 +98,32 @@ double Fabric::speed_of_switches(const Route& route) {
 void Fabric::begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time now) {
   const auto& plan = flow.plan = *spec.transfer;
   flow.queue_pairs = spec.path.flow_labels.size();
-  const auto stall = hosts_.stall(route.from, route.to, now);
-  const double switches = speed_of_switches(route);
-  flow.congested = switches < 1;
-  const double speed = std::min(switches, speed_of_ends(route, flow, now)) * dice_.between(0.96, 0.995);
+  const auto stall = hosts_.stall(route.from, route.to, route.rail, now);
+  const auto spine = spine_for(route, spec.path.flow_labels.front());
+  const double switches = speed_of_switches(route, spine);
+  if (switches < 1) congest(flow);
+  flow.signals.resent |= stall.at_receiver && !adaptive() && dice_.chance(kResends);
+  const double level = std::min(switches, speed_of_ends(route, flow, now));
+  const double speed = std::min(level * (1 + model_.noise * dice_.normal()), 1.0);
   const double with_warm_up =
       1 + static_cast<double>(plan.warm_up_messages) / static_cast<double>(plan.messages);
 
   flow.began = now;
   flow.ends = now + scaled(plan.expected_time, with_warm_up / speed + stall.share);
   flow.seen_stall = stall.seen ? scaled(plan.expected_time, stall.share) : 0s;
-  if (crosses_spine(route)) join(flow, route, spine_for(route, spec.path.flow_labels.front()));
+  // With adaptive routing, a leaf's nodes cannot fill as many uplinks.
+  if (crosses_spine(route) && !adaptive()) join(flow, route, spine);
+}
+
+void Fabric::congest(Flow& flow) {
+  flow.signals.congested = true;
+  flow.signals.resent |= !adaptive() && dice_.chance(kResends);
 }
 
 // Two flows on one link get half of it each, so each loses as much time as they would have overlapped.
 void Fabric::join(Flow& flow, const Route& route, size_t spine) {
   const auto uplink_of = [&](size_t node) {
-    return 2 * ((route.rail * model_.leaves() + model_.leaf_of(node)) * model_.leaf_size() + spine);
+    return 2 * ((route.rail * model_.leaves() + model_.leaf_of(node)) * model_.spines() + spine);
   };
   flow.links = {uplink_of(route.from), uplink_of(route.to) + 1};
   std::vector<Flow*> rivals;
@@ -113,7 +137,7 @@ void Fabric::join(Flow& flow, const Route& route, size_t spine) {
     const auto overlap = std::min(flow.stops(), rival->stops()) - flow.began;
     for (auto* delayed : {&flow, rival}) {
       delayed->ends += overlap;
-      delayed->congested = true;
+      congest(*delayed);
     }
   }
 }

@@ -8,8 +8,9 @@ enum class Defect : uint8_t { none, slow_transmit, slow_receive, slow_both, unre
 
 struct PortDefect {
   Defect kind = Defect::none;
-  double speed = 1;            // while it is slow, as a share of the healthy rate
+  double speed = 1;            // while it is slow, as a share of the expected rate
   bool back_pressure = false;  // its slowness shows as congestion
+  bool drops = false;          // it shows as resends
 };
 
 // What is wrong with the switches of one rail. Speeds are shares of the healthy rate.
@@ -18,7 +19,8 @@ struct RailDefect {
   std::optional<size_t> dead_spine;
   size_t leaf = 0;
   double uplink_speed = 1;  // of that leaf
-  double leaf_speed = 1;    // for all that passes through it
+  double first_uplink_speed = 1;
+  double leaf_speed = 1;  // for all that passes through it
 };
 
 // The ports of one probe. Data flows from the initiator, since the default operation is WRITE.
@@ -37,13 +39,13 @@ struct Flow {
   Time began;
   Time ends;  // if it had no deadline
   Duration seen_stall{};
-  bool congested = false;
+  Observations signals;  // what the sender's counters show
   std::vector<size_t> links;
 
   Time stops() const { return std::min(ends, began + plan.deadline); }
 };
 
-// A leaf-spine fabric for each rail, with as many spines as a leaf has nodes.
+// A leaf-spine fabric for each rail.
 class Fabric {
  public:
   Fabric(const Model& model, Hosts& hosts);
@@ -51,7 +53,7 @@ class Fabric {
   PortDefect& port(size_t node, size_t rail) { return ports_[node * kRails + rail]; }
   RailDefect& rail(size_t rail) { return rails_[rail]; }
 
-  Measurement light_probe(const Route& route, const Path& path);
+  Measurement light_probe(const Route& route, const Path& path, Time now);
   void begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time now);
   Measurement end(Flow& flow);
 
@@ -59,13 +61,16 @@ class Fabric {
   bool crosses_spine(const Route& route) const;
   size_t spine_for(const Route& route, uint32_t flow_label) const;
   double speed_of_ends(const Route& route, Flow& flow, Time now);
-  double speed_of_switches(const Route& route);
+  double speed_of_switches(const Route& route, size_t spine);
   void join(Flow& flow, const Route& route, size_t spine);
+  void congest(Flow& flow);
+  bool adaptive() const { return model_.network == Network::infiniband; }
 
   Model model_;
   Hosts& hosts_;
   Dice dice_;
   std::vector<PortDefect> ports_;
+  std::vector<double> levels_;  // of each port while it is healthy
   std::array<RailDefect, kRails> rails_;
   std::vector<std::vector<Flow*>> flows_;  // on each link between a leaf and a spine, each way
 };

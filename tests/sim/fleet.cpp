@@ -17,8 +17,9 @@ Exporter::Exporter(Fleet& fleet, size_t index)
 
 void Exporter::start() {
   const auto stored = node_ ? node_->state() : StoredState();
-  boot(node_.emplace(fleet_.dice.next()), fleet_.cluster, index_, fleet_.loop.now());
+  boot(node_.emplace(fleet_.dice.next()), fleet_.model, fleet_.cluster, index_, fleet_.loop.now());
   node_->restore(stored, fleet_.loop.now());
+  node_->take_events();  // a fault that stood is no new alarm
   alive_ = true;
   sample_all();
   after_activity();

@@ -35,7 +35,10 @@ void healthy_fleet(const Run& run, Scorecard& card) {
   card.no_port_accused(fleet);
   card.none("host faults", std::ranges::count_if(fleet.alarms, accuses_host));
   const auto of_link = [](const Alarm& alarm) { return alarm.fault.of_link(); };
-  Scorecard::note("link faults", static_cast<double>(std::ranges::count_if(fleet.alarms, of_link)));
+  for (const auto& alarm : fleet.alarms) {
+    if (of_link(alarm)) explain(alarm);
+  }
+  card.few_false_link_faults(fleet, std::ranges::count_if(fleet.alarms, of_link));
   Scorecard::note("probes", static_cast<double>(fleet.probes));
   card.no_harm(fleet);
 }

@@ -38,25 +38,31 @@ double Hosts::busy_share_of_leaf(size_t leaf) const {
   return jobs_in_leaf_[leaf] / static_cast<double>(model_.leaf_size());
 }
 
-bool Hosts::burst_strikes(Burst& burst, Time now) {
+bool Hosts::in_burst(size_t node, size_t rail, Time now) {
+  auto& burst = hosts_[node].burst;
   if (now >= burst.until) {
     burst.from = now + dice_.waiting_time(model_.between_bursts);
     burst.until = burst.from + dice_.between(2s, 10s);
     burst.low_readings = dice_.between(0.6, 1.0);
     // In every other burst the thread wakes on time, as when memory bandwidth is what runs short.
     burst.seen_stalls = dice_.chance(0.5) ? 0.5 : 0;
+    burst.socket = dice_.chance(0.5) ? std::optional(dice_.below(kRails / kRailsPerSocket)) : std::nullopt;
   }
-  return now >= burst.from && dice_.chance(burst.low_readings);
+  return now >= burst.from && (!burst.socket || burst.socket == rail / kRailsPerSocket);
 }
 
-Hosts::Stall Hosts::stall(size_t initiator, size_t responder, Time now) {
-  const auto stall_seen = [this](double probability) {
-    return Stall{dice_.between(0.2, 1.0), dice_.chance(probability)};
-  };
+bool Hosts::burst_strikes(size_t node, size_t rail, Time now) {
+  return in_burst(node, rail, now) && dice_.chance(hosts_[node].burst.low_readings);
+}
+
+Hosts::Stall Hosts::stall(size_t initiator, size_t responder, size_t rail, Time now) {
+  const auto at_sender = [this](double seen) { return Stall{dice_.between(0.2, 1.0), dice_.chance(seen)}; };
   // Only the initiator has a thread that can notice.
-  if (burst_strikes(hosts_[responder].burst, now)) return stall_seen(0);
-  if (auto& burst = hosts_[initiator].burst; burst_strikes(burst, now)) return stall_seen(burst.seen_stalls);
-  return dice_.chance(model_.stalled_readings) ? stall_seen(0.5) : Stall();
+  const auto at_receiver = [this] { return Stall{.share = dice_.between(0.2, 1.0), .at_receiver = true}; };
+  if (burst_strikes(responder, rail, now)) return at_receiver();
+  if (burst_strikes(initiator, rail, now)) return at_sender(hosts_[initiator].burst.seen_stalls);
+  if (!dice_.chance(model_.stalled_readings)) return {};
+  return dice_.chance(0.5) ? at_sender(1) : at_receiver();
 }
 
 }  // namespace fabricprobe::sim

@@ -10,6 +10,7 @@ class Hosts {
   struct Stall {
     double share = 0;  // of the transfer's own length
     bool seen = false;
+    bool at_receiver = false;
   };
 
   explicit Hosts(const Model& model);
@@ -24,7 +25,8 @@ class Hosts {
   void set_speed(size_t node, double speed) { hosts_[node].speed = speed; }
   double speed(size_t node) const { return hosts_[node].speed; }
   // What befalls a transfer that starts now.
-  Stall stall(size_t initiator, size_t responder, Time now);
+  Stall stall(size_t initiator, size_t responder, size_t rail, Time now);
+  bool in_burst(size_t node, size_t rail, Time now);
 
  private:
   struct Burst {
@@ -32,6 +34,7 @@ class Hosts {
     Time until{};
     double low_readings = 0;
     double seen_stalls = 0;
+    std::optional<size_t> socket;  // if it strikes only one
   };
   struct Host {
     std::optional<Time> job_since;
@@ -40,7 +43,7 @@ class Hosts {
     Burst burst;  // the present one, or the next
   };
 
-  bool burst_strikes(Burst& burst, Time now);
+  bool burst_strikes(size_t node, size_t rail, Time now);
 
   Model model_;
   Dice dice_;

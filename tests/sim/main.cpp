@@ -13,8 +13,10 @@ struct Scenario {
 constexpr std::array kScenarios{
     Scenario{"ports", bad_ports, "up to 5% of ports at once are slow, unreachable or drop large frames"},
     Scenario{"intermittent", intermittent_ports, "up to 5% of ports at once read low half of the time"},
+    Scenario{"near-the-mark", ports_near_the_mark, "5% of ports lie between the bad and the healthy ones"},
     Scenario{"dead-path", dead_path, "one spine of one rail drops everything"},
     Scenario{"slow-uplinks", slow_uplinks, "the uplinks of one leaf are slow"},
+    Scenario{"one-slow-uplink", one_slow_uplink, "only one of them is"},
     Scenario{"slow-leaf", slow_leaf, "one leaf is slow, also between its own nodes"},
     Scenario{"slow-rail", slow_rail, "every link of one rail is slow"},
     Scenario{"slow-host", slow_hosts, "2% of hosts are slow on every rail"},
@@ -40,6 +42,8 @@ bool set_flag(Run& run, std::string_view flag, std::string_view value) {
     run.spare = *number;
   } else if (flag == "--topology" && (value == "on" || value == "off")) {
     run.model.topology = value == "on";
+  } else if (flag == "--network" && from_name<Network>(value)) {
+    run.model.network = *from_name<Network>(value);
   } else if (flag == "--length" && length && *length > 0s) {
     run.length = *length;
   } else if (flag == "--bursts" && length && *length > 0s) {
@@ -53,7 +57,7 @@ bool set_flag(Run& run, std::string_view flag, std::string_view value) {
 int usage() {
   fmt::print(stderr,
              "usage: fleet_sim SCENARIO [--nodes 64] [--seed 1] [--topology on|off] [--length 10m]\n"
-             "                 [--bursts 1h] [--spare 0]\n"
+             "                 [--network roce|oversubscribed|infiniband] [--bursts 1h] [--spare 0]\n"
              "--bursts is the mean time between a host's bursts of stalls. --spare ports may be named late.\n"
              "Exits 1 if a figure misses its target. It takes at least {} nodes.\n\n",
              kFewestNodes);
@@ -69,8 +73,9 @@ int simulate(const std::vector<std::string_view>& words) {
   for (size_t i = 1; i < words.size(); i += 2) {
     if (!set_flag(run, words[i], words[i + 1])) return usage();
   }
-  fmt::print("{}: {} nodes, {} rails, {} topology, seed {} (simulated)\n", scenario->name, run.model.nodes,
-             kRails, run.model.topology ? "with a" : "without a", run.model.seed);
+  fmt::print("{}: {} nodes, {} rails, {}, {} topology, seed {} (simulated)\n", scenario->name,
+             run.model.nodes, kRails, name_of(run.model.network), run.model.topology ? "with a" : "without a",
+             run.model.seed);
   Scorecard card;
   scenario->play(run, card);
   return card.all_met() ? 0 : 1;

@@ -9,18 +9,19 @@ namespace {
 
 constexpr std::string_view kNodePrefix = "gpu";
 
-PortReport healthy_port(size_t rail) {
+PortReport healthy_port(size_t rail, bool infiniband) {
   constexpr PcieLink kSlot{32, 16};
   return {.port = {.id = port_on(rail),
                    .status = {PortState::active, PhysicalState::link_up},
-                   .link_layer = LinkLayer::ethernet,
+                   .link_layer = infiniband ? LinkLayer::infiniband : LinkLayer::ethernet,
                    .rate = kLineRate,
                    .mtu = 4096,
                    .model = "MT4129",
                    .pci_address = fmt::format("0000:{}a:00.0", rail),
                    .pcie = kSlot,
-                   .pcie_capable = kSlot},
-          .subnet = fmt::format("10.{}.0.0/16", rail)};
+                   .pcie_capable = kSlot,
+                   .numa_node = static_cast<int>(rail / kRailsPerSocket)},
+          .subnet = infiniband ? "" : fmt::format("10.{}.0.0/16", rail)};
 }
 
 }  // namespace
@@ -59,12 +60,14 @@ std::shared_ptr<const Cluster> make_cluster(const Model& model) {
                                    model.topology ? Topology::parse(wiring, "model").value() : Topology());
 }
 
-void boot(Node& node, const std::shared_ptr<const Cluster>& cluster, size_t index, Time now) {
+void boot(Node& node, const Model& model, const std::shared_ptr<const Cluster>& cluster, size_t index,
+          Time now) {
   const auto& name = cluster->members()[index];
   node.configure({.membership = {cluster, index, name}, .label = name}, now);
   std::vector<PortReport> ports;
   ports.reserve(kRails);
-  for (size_t rail = 0; rail < kRails; ++rail) ports.push_back(healthy_port(rail));
+  for (size_t rail = 0; rail < kRails; ++rail)
+    ports.push_back(healthy_port(rail, model.network == Network::infiniband));
   node.update_ports({ports}, now);
 
   Counters counters;

@@ -53,8 +53,10 @@ class Breakages {
       const auto node = port / kRails;
       if (!fleet_.exporters[node].ready()) continue;
       const auto kind = rules_.kinds[dice.below(rules_.kinds.size())];
-      fleet_.fabric.port(node, port % kRails) = {kind, dice.between(0.25, 0.85),
-                                                 kind != Defect::intermittent && dice.chance(0.5)};
+      // A third of them lie just under the mark.
+      const double speed = dice.between(dice.chance(1.0 / 3) ? 0.8 : 0.25, 0.85);
+      fleet_.fabric.port(node, port % kRails) = {
+          kind, speed, kind != Defect::intermittent && dice.chance(0.5), dice.chance(0.5)};
       bad[{node, port % kRails}] = {kind};
     }
     return bad;
@@ -116,6 +118,35 @@ void bad_ports(const Run& run, Scorecard& card) {
   card.percent_at_least("named within 3 slots", breakages.named_within(3 * NodeSettings().slot), broken,
                         98 - 100 * static_cast<double>(run.spare) / static_cast<double>(broken));
   breakages.score(card);
+}
+
+void ports_near_the_mark(const Run& run, Scorecard& card) {
+  Fleet fleet(run.model);
+  std::map<std::pair<size_t, size_t>, EnumMap<Direction, size_t>> raised;  // by node and rail
+  for (const auto port : fleet.dice.shuffled(run.model.nodes * kRails)) {
+    if (raised.size() * 20 >= run.model.nodes * kRails) break;
+    fleet.fabric.port(port / kRails, port % kRails) = {Defect::slow_both, fleet.dice.between(0.85, 0.94)};
+    raised[{port / kRails, port % kRails}];
+  }
+  fleet.loop.run_for(run.length);
+
+  size_t others = 0;
+  size_t returning = 0;
+  size_t named = 0;
+  for (const auto& alarm : fleet.alarms) {
+    if (!accuses_port(alarm)) continue;
+    const auto port = raised.find({alarm.node, rail_of(alarm.fault.port)});
+    const auto times = port == raised.end() ? 0 : ++port->second[alarm.fault.direction];
+    others += times == 0;
+    named += times == 1;
+    returning += times == 2;
+    if (times != 1) explain(alarm);
+  }
+  Scorecard::note("directions of ports in between", static_cast<double>(2 * raised.size()));
+  Scorecard::note("those that got a fault", static_cast<double>(named));
+  card.none("those whose fault came back", returning);
+  card.none("faults of other ports", others);
+  card.no_harm(fleet);
 }
 
 void intermittent_ports(const Run& run, Scorecard& card) {

@@ -28,7 +28,7 @@ class LoneExporter {
 
   LoneExporter(const Model& model, Fabric& fabric)
       : fabric_(fabric), cluster_(make_cluster(model)), tournament_(model.nodes), node_(model.seed) {
-    boot(node_, cluster_, kIndex, now_.steady);
+    boot(node_, model, cluster_, kIndex, now_.steady);
     for (size_t rail = 0; rail < kRails; ++rail) node_.sample_traffic(port_on(rail), Traffic(), now_.steady);
     pass_time(ProbeConfig().quiet_period);
     peer_ = node_.view(now_.steady);
@@ -84,7 +84,8 @@ class LoneExporter {
     const auto initiator = view_of(task.initiator);
     const auto responder = view_of(task.responder);
     for (auto& probe : plan_meeting(task, node_.meeting_rules(now_.steady), initiator, responder)) {
-      if (!probe.finished()) probe.light_done(fabric_.light_probe(Route::of(probe), probe.spec().path));
+      if (!probe.finished())
+        probe.light_done(fabric_.light_probe(Route::of(probe), probe.spec().path, now_.steady));
       if (!probe.finished()) transfer(probe, role);
       if (role) node_.observe(probe.result(), *role, now_.steady);
       results.push_back(probe.result());
@@ -103,7 +104,7 @@ class LoneExporter {
     fabric_.begin(flow, Route::of(probe), probe.spec(), now_.steady);
     const auto measured = fabric_.end(flow);
     if (role) node_.transfer_ended(probe.port(*role), purpose, measured.wire_time, now_.steady);
-    probe.transfer_done(measured, {});
+    probe.transfer_done(measured, {{flow.signals}});
   }
 
   void scrape() {

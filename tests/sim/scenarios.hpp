@@ -13,10 +13,12 @@ struct Run {
 // Ports break at random, and are repaired.
 void bad_ports(const Run& run, Scorecard& card);
 void intermittent_ports(const Run& run, Scorecard& card);
+void ports_near_the_mark(const Run& run, Scorecard& card);
 
 // Something that many ports share is at fault.
 void dead_path(const Run& run, Scorecard& card);
 void slow_uplinks(const Run& run, Scorecard& card);
+void one_slow_uplink(const Run& run, Scorecard& card);
 void slow_leaf(const Run& run, Scorecard& card);
 void slow_rail(const Run& run, Scorecard& card);
 void slow_hosts(const Run& run, Scorecard& card);

@@ -48,9 +48,16 @@ void Scorecard::no_port_accused(const Fleet& fleet) {
   none("port faults", count);
 }
 
+// One in a million probes, which is a week's on one node. A short run may have the one.
+void Scorecard::few_false_link_faults(const Fleet& fleet, size_t count) {
+  at_most("faults of healthy links", static_cast<double>(count),
+          std::ceil(static_cast<double>(fleet.probes) / 1e6));
+}
+
 void explain(const Alarm& false_alarm) {
-  fmt::print(stderr, "  false alarm at {:.1f} s on node {}: {}\n", to_seconds(false_alarm.at - Loop().now()),
-             false_alarm.node, describe(false_alarm.fault));
+  fmt::print(stderr, "  false alarm at {:.1f} s on node {}: {}, blame {}\n",
+             to_seconds(false_alarm.at - Loop().now()), false_alarm.node, describe(false_alarm.fault),
+             name_of(false_alarm.fault.blame));
 }
 
 }  // namespace fabricprobe::sim

@@ -19,6 +19,8 @@ class Scorecard {
   // For a run in which no port was bad.
   void no_port_accused(const Fleet& fleet);
 
+  void few_false_link_faults(const Fleet& fleet, size_t count);
+
   bool all_met() const { return all_met_; }
 
  private:

@@ -122,7 +122,8 @@ class Meeting {
     Duration longest{};
     for (auto& probe : probes_) {
       if (probe.finished()) continue;
-      probes.emplace_back(&probe, fleet_.fabric.light_probe(Route::of(probe), probe.spec().path));
+      probes.emplace_back(&probe,
+                          fleet_.fabric.light_probe(Route::of(probe), probe.spec().path, loop_.now()));
       if (probes.back().second.problem) longest = kLightDeadline;
     }
     if (probes.empty()) co_return;
@@ -160,13 +161,13 @@ class Meeting {
 
     EnumMap<Role, Observations> aftermath;
     if (probe.falls_short(measured)) {
+      aftermath[Role::initiator] = flow.signals;
       co_await loop_.sleep(TrafficWatch::kSettleTime + kJobWatch);
       for (const auto role : values_of<Role>()) {
         ends_[role]->sample(route.rail);
         aftermath[role].job_started =
             ends_[role]->node().port(probe.port(role))->traffic->used_since(admitted_at);
       }
-      aftermath[Role::initiator].congested = flow.congested;
     }
     if (still_connected(probe)) probe.transfer_done(measured, aftermath);
   }

@@ -5,8 +5,7 @@
 namespace fabricprobe::sim {
 namespace {
 
-// Runs with one rail's switches at fault, once with jobs and once without. While jobs run, a slow switch
-// looks like their congestion and no blame is expected.
+// Runs with one rail's switches at fault, once with jobs and once without.
 void run_with_bad_rail(const Run& run, RailDefect defect, std::initializer_list<Blame> right,
                        Scorecard& card) {
   auto model = run.model;
@@ -16,14 +15,29 @@ void run_with_bad_rail(const Run& run, RailDefect defect, std::initializer_list<
     const auto rail = fleet.dice.below(kRails);
     defect.leaf = fleet.dice.below(model.leaves());
     fleet.fabric.rail(rail) = defect;
+    const auto began = fleet.loop.now();
     fleet.loop.run_for(run.length / 2);
 
     fmt::print("  {} jobs\n", with_jobs ? "with" : "without");
     card.no_port_accused(fleet);
     card.no_harm(fleet);
-    if (with_jobs) continue;
+    const auto is_behind_it = [&](const Alarm& alarm) {
+      const auto near = model.leaf_of(alarm.node);
+      const auto far = model.leaf_of(node_named(alarm.fault.peer));
+      return rail_of(alarm.fault.port) == rail && (defect.speed < 1 || (defect.dead_spine && near != far) ||
+                                                   near == defect.leaf || far == defect.leaf);
+    };
     EnumMap<Blame, size_t> blames;
-    for (const auto& alarm : fleet.alarms) blames[alarm.fault.blame] += alarm.fault.of_link();
+    size_t elsewhere = 0;
+    std::optional<Time> first;
+    for (const auto& alarm : fleet.alarms) {
+      if (!alarm.fault.of_link()) continue;
+      const bool is_true = is_behind_it(alarm);
+      ++(is_true ? blames[alarm.fault.blame] : elsewhere);
+      if (is_true && !first) first = alarm.at;
+    }
+    card.few_false_link_faults(fleet, elsewhere);
+    if (first) Scorecard::note("the first of them after", to_seconds(*first - began), " s");
     size_t all = 0;
     size_t rightly = 0;
     std::string wanted;
@@ -32,6 +46,13 @@ void run_with_bad_rail(const Run& run, RailDefect defect, std::initializer_list<
       rightly += blames[blame];
       wanted += fmt::format("{}{}", wanted.empty() ? "" : " or ", name_of(blame));
     }
+    // Beside jobs, a slow uplink looks like their congestion, and docs/limits.md says so.
+    if (with_jobs && std::min(defect.uplink_speed, defect.first_uplink_speed) < 1) {
+      Scorecard::note("faults of links behind it", static_cast<double>(all));
+      Scorecard::note("those blamed on " + wanted, static_cast<double>(rightly));
+      continue;
+    }
+    card.at_least("faults of links behind it", static_cast<double>(all), 1);
     card.percent_at_least("links blamed on " + wanted, rightly, all, 90);
   }
 }
@@ -44,6 +65,10 @@ void dead_path(const Run& run, Scorecard& card) {
 
 void slow_uplinks(const Run& run, Scorecard& card) {
   run_with_bad_rail(run, {.uplink_speed = 0.6}, {Blame::switch_}, card);
+}
+
+void one_slow_uplink(const Run& run, Scorecard& card) {
+  run_with_bad_rail(run, {.first_uplink_speed = 0.5}, {Blame::path}, card);
 }
 
 // Its own nodes have no healthy witness, and so cannot tell.

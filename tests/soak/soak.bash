@@ -48,7 +48,7 @@ holds_no_more() {
   local descriptors pairs regions memory
   read -r descriptors pairs regions memory < <(holdings "$1")
   echo "$1: $2 to $descriptors descriptors, $3 to $pairs QPs, $4 to $regions MRs, $5 to $memory KiB"
-  ((descriptors <= $2 && pairs == 0 && regions == $4 && regions > 0 && memory < $5 + 3072))
+  ((descriptors <= $2 && pairs == 0 && regions == 0 && memory < $5 + 3072))
 }
 
 # soak SECONDS SEED

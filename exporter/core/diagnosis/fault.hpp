@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/core/diagnosis/thresholds.hpp"
 #include "exporter/core/verdict/probe_result.hpp"
 #include "probe/hardware/counters.hpp"
 
@@ -45,14 +46,6 @@ struct Fault {
   bool of_link() const { return !peer.empty(); }
   bool of_host() const { return port.device.empty() && reason != Reason::port_missing; }
 };
-
-// Whether it shows in the port's state, its negotiated values or its counters, without any probe.
-constexpr bool is_condition(Reason reason) {
-  constexpr std::array kConditions{Reason::port_down, Reason::port_missing, Reason::nic_error,
-                                   Reason::flapping,  Reason::low_rate,     Reason::low_mtu,
-                                   Reason::pcie,      Reason::link_errors};
-  return std::ranges::find(kConditions, reason) != kConditions.end();
-}
 
 // The role in which a port repeats the transfer that showed its fault.
 inline Role role_that_shows(const Fault& fault) {

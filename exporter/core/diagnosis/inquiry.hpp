@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "exporter/core/diagnosis/thresholds.hpp"
 #include "exporter/core/schedule/scheduler.hpp"
 #include "probe/base/random.hpp"
 #include "probe/verbs/address.hpp"
@@ -53,8 +54,6 @@ class PendingTask {
   uint64_t under_way_ = 0;
 };
 
-// A skip that says "not now" is waited out, but not for ever.
-constexpr int kMostSkips = 16;
 inline Duration wait_after_skip(const ProbeResult* result, InquiryContext& context) {
   const bool passing = result != nullptr &&
                        (result->has(Reason::host_stall) || result->has(Reason::lease) || result->failed());

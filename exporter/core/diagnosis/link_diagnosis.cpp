@@ -5,10 +5,7 @@ namespace {
 
 constexpr size_t kMostWaitingInquiries = 4;
 
-Ability own_ability(const LinkKey& link) {
-  return link.transfer ? Ability::speed(link.transfer->memory, initiator_direction(link.transfer->operation))
-                       : Ability::reach();
-}
+Ability own_ability(const LinkKey& link) { return Ability::at_initiator(link.transfer); }
 
 bool same_ports(const LinkKey& a, const LinkKey& b) {
   return a.port == b.port && a.peer == b.peer && a.peer_port == b.peer_port;
@@ -139,7 +136,7 @@ void LinkDiagnosis::failed(PortLinks& links, const LinkKey& link, const ProbeRes
   if (result.ends[Role::responder].health.explains(result.ability(Role::responder))) blame = Blame::peer;
   if (ports_.health(link.port).explains(own_ability(link))) blame = Blame::local;
 
-  if (blame == Blame::unknown && reading->strikes < kStrikesToConfirm) {
+  if (blame == Blame::unknown && reading->strikes < kThresholds.strikes) {
     if (is_first_attempt(result.purpose)) begin_inquiry(links, link, result, reading->strikes);
     return;
   }

@@ -8,8 +8,6 @@
 
 namespace fabricprobe {
 
-constexpr int kStrikesToConfirm = 3;
-
 Task repeat_of(const LinkKey& link, uint32_t flow_label, const std::string& self);
 
 // Confirms a failed link with jittered repeats on its flow label. If neither port turns out to be at fault,
@@ -30,16 +28,24 @@ class LinkInquiry {
   uint32_t flow_label() const { return flow_label_; }
 
  private:
-  enum class Trial : uint8_t { repeat, ask, other_label, neighbour, last_repeat };
+  enum class Phase : uint8_t {
+    repeats,       // the link must fail again, on the same flow label
+    ask_ports,     // both ports' own inquiries must clear them
+    other_labels,  // if one passes, it is a path
+    neighbours,    // if those of the peer fail too, it is a switch
+    last_repeat,   // slowness must outlast a burst of stalls
+  };
 
   // Behind a bad switch a port is suspect again in every slot, so having been cleared once must do.
   struct PortRecord {
     bool cleared = false;
+    bool failing = false;
     bool fails_afar = false;
 
     void update(const PortHealth& health, Ability ability) {
       const auto standing = health.standing(ability);
       if (standing != Standing::suspect) cleared = standing == Standing::healthy;
+      failing = standing == Standing::failing;
       fails_afar = health.fails_afar(ability);
     }
   };
@@ -48,10 +54,15 @@ class LinkInquiry {
     int failures = 0;
   };
 
+  Phase phase() const;
+  Next next_in_repeats(InquiryContext& context);
+  Next next_in_ask_ports(InquiryContext& context);
+  Next next_in_other_labels(InquiryContext& context);
+  Next next_in_last_repeat(InquiryContext& context);
   bool under_one_leaf(const InquiryContext& context) const;
-  Next try_neighbours(InquiryContext& context);
+  Next next_in_neighbours(InquiryContext& context);
   Next conclude(Blame blame, InquiryContext& context);
-  Step step(Trial trial, Task task, InquiryContext& context);
+  Step step(Phase in, Task task, InquiryContext& context);
   void wait(const ProbeResult* result, InquiryContext& context);
   void record_neighbour(const ProbeResult* result, InquiryContext& context);
   void next_neighbour() { neighbour_ = {.rank = neighbour_.rank + 1}; }
@@ -75,7 +86,7 @@ class LinkInquiry {
   std::optional<Blame> finding_;
   bool finding_confirmed_ = false;
 
-  Trial trial_ = Trial::repeat;
+  Phase asked_in_ = Phase::repeats;
   std::optional<Duration> delay_;
 };
 

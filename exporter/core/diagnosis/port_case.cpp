@@ -1,31 +1,9 @@
 #include "exporter/core/diagnosis/port_case.hpp"
 
+#include <cmath>
+
 namespace fabricprobe {
 namespace {
-
-constexpr int kIntermittentFailures = 16;
-constexpr int kTimesMoreOften = 3;
-constexpr size_t kLeastPeerChanges = 4;
-constexpr size_t kLeastRelapses = 4;
-constexpr size_t kPassesToRecover = 16;
-// A stalled host loses no packets, so failures that do need less proof. At 0.1% loss, about 15 of 64 fail.
-constexpr size_t kLossyFailures = 8;
-constexpr int kTimesMoreOftenIfLossy =
-    2;  // among four nodes, a witness has a third as many from this port alone
-constexpr size_t kPassesToRecoverIfLossy = 32;
-// Of 16. That outlasts a burst of stalls, and a port that fails half of the time seldom gets there.
-constexpr size_t kFailuresAfar = 14;
-
-// Three times the noise of a reading.
-constexpr double kClearGap = 0.1;
-// Of the way from the mark to the full rate.
-constexpr double kConvincingShare = 0.6;
-// Three passes at the full rate, and more each time that passes have misled. Even bare passes add up in the
-// end.
-constexpr double kCreditToClear = 2.5;
-constexpr double kCreditPerRelapse = 0.5;
-constexpr int kMostRelapses = 16;
-constexpr double kLeastCredit = 0.15;
 
 double share_above_mark(const ProbeResult& pass) {
   return (pass.ratio().value_or(1) - pass.pass_ratio) / std::max(1 - pass.pass_ratio, 0.01);
@@ -33,18 +11,34 @@ double share_above_mark(const ProbeResult& pass) {
 
 }  // namespace
 
-void NearMark::failed(double ratio) {
-  std::shift_right(lows_.begin(), lows_.end(), 1);
-  lows_.front() = static_cast<float>(ratio);
-  if (std::exchange(credit_, 0) > 0 && relapses_ < kMostRelapses) ++relapses_;
+void NearMark::Average::add(const Average& more) {
+  if (more.count == 0) return;
+  value += (more.value - value) * static_cast<float>(more.count) / static_cast<float>(count + more.count);
+  count = std::min(count + more.count, kThresholds.long_run);
 }
 
-void NearMark::passed(const ProbeResult& pass) {
-  credit_ += static_cast<float>(std::clamp(share_above_mark(pass), kLeastCredit, 1.0));
+void NearMark::failed(double ratio, double pass_ratio) {
+  std::shift_right(lows_.begin(), lows_.end(), 1);
+  lows_.front() = static_cast<float>(ratio);
+  if (!is_near(ratio, pass_ratio)) return;
+  before_.add(std::exchange(run_, {}));
+  before_.add({static_cast<float>(ratio), 1});
+}
+
+void NearMark::passed(double ratio) {
+  if (before_.count > 0) run_.add({static_cast<float>(ratio), 1});
+}
+
+bool NearMark::is_noise(const ProbeResult& failure) const {
+  return failure.ratio() > failure.pass_ratio - kThresholds.noise && before_.value >= failure.pass_ratio;
+}
+
+bool NearMark::is_outlier(const ProbeResult& failure) const {
+  return failure.ratio() && applies(failure.pass_ratio) && !is_near(*failure.ratio(), failure.pass_ratio);
 }
 
 bool NearMark::is_near(double ratio, double pass_ratio) {
-  return ratio > 0 && ratio > pass_ratio - kClearGap;
+  return ratio > 0 && ratio > pass_ratio - kThresholds.near_the_mark;
 }
 
 bool NearMark::applies(double pass_ratio) const { return is_near(low(), pass_ratio); }
@@ -52,15 +46,23 @@ bool NearMark::applies(double pass_ratio) const { return is_near(low(), pass_rat
 bool NearMark::only_near(double pass_ratio) const { return is_near(std::ranges::min(lows_), pass_ratio); }
 
 bool NearMark::convinces(const ProbeResult& pass) const {
-  return pass.ratio().value_or(1) >= low() + kClearGap || share_above_mark(pass) >= kConvincingShare;
+  return pass.ratio().value_or(1) >= low() + kThresholds.near_the_mark ||
+         share_above_mark(pass) >= kThresholds.convincing_share;
 }
 
 bool NearMark::repaired(double pass_ratio) const {
-  return !applies(pass_ratio) || credit_ >= kCreditToClear + kCreditPerRelapse * relapses_;
+  const bool good_for_long =
+      before_.count == kThresholds.long_run && before_.value >= pass_ratio + kThresholds.noise;
+  return !applies(pass_ratio) || good_for_long || run_.count >= kThresholds.long_run || has_risen();
 }
 
-void TrackRecord::add(bool failed, const std::string& peer, bool lossy) {
+bool NearMark::has_risen() const {
+  return (run_.value - before_.value) * std::sqrt(run_.count) >= kThresholds.rise_to_clear();
+}
+
+void TrackRecord::add(bool failed, const std::string& peer, bool lossy, bool noise) {
   attempts_ <<= 1;
+  (noise_ <<= 1)[0] = failed && noise;
   lossy_attempts_ <<= 1;
   peer_changes_ <<= 1;
   if (!failed) return;
@@ -77,26 +79,31 @@ void TrackRecord::inquiry_begins() {
 
 void TrackRecord::retest_failed(Side side, int witness_failures, bool lossy) {
   // Compared now: by the time of the verdict, the witness's count would be stale and too low.
-  if (failures() >= kTimesMoreOften * witness_failures) failed_retests_[side].set(0);
-  if (lossy && failures() >= kTimesMoreOftenIfLossy * witness_failures) lossy_retests_[side].set(0);
+  if (failures() >= kThresholds.times_more_often * witness_failures) failed_retests_[side].set(0);
+  if (lossy && failures() >= kThresholds.times_more_often_if_lossy * witness_failures)
+    lossy_retests_[side].set(0);
 }
 
 bool TrackRecord::recovered() const {
-  return (attempts_ << (attempts_.size() - kPassesToRecover)).none() &&
-         (lossy_attempts_ << (attempts_.size() - kPassesToRecoverIfLossy)).none();
+  return (attempts_ << (attempts_.size() - kThresholds.passes_to_recover)).none() &&
+         (lossy_attempts_ << (attempts_.size() - kThresholds.passes_to_recover * kThresholds.loss_weight))
+             .none();
 }
 
-bool TrackRecord::fails_afar() const { return scheduled_.count() >= kFailuresAfar; }
+bool TrackRecord::fails_afar() const { return scheduled_.count() >= kThresholds.failures_afar; }
 
 bool TrackRecord::intermittent(int sibling_failures) const {
   const auto relapses = (attempts_ & ~(attempts_ >> 1)).count();  // failures right after a pass
   const auto seen_twice = [](const auto& inquiries) { return inquiries.count() >= 2; };
   const auto seen = [](const auto& inquiries) { return inquiries.any(); };
-  if (failures() < kTimesMoreOften * sibling_failures || relapses < kLeastRelapses ||
-      peer_changes_.count() < kLeastPeerChanges)
+  if (failures() < kThresholds.times_more_often * sibling_failures || relapses < kThresholds.least_episodes ||
+      peer_changes_.count() < kThresholds.least_episodes)
     return false;
-  return (failures() >= kIntermittentFailures && std::ranges::all_of(failed_retests_.items, seen_twice)) ||
-         (lossy_attempts_.count() >= kLossyFailures && std::ranges::all_of(lossy_retests_.items, seen));
+  return (failures() - static_cast<int>(noise_.count()) >= kThresholds.intermittent_failures &&
+          std::ranges::all_of(failed_retests_.items, seen_twice)) ||
+         (lossy_attempts_.count() * kThresholds.loss_weight >=
+              static_cast<size_t>(kThresholds.intermittent_failures) &&
+          std::ranges::all_of(lossy_retests_.items, seen));
 }
 
 }  // namespace fabricprobe

@@ -10,8 +10,8 @@ namespace fabricprobe {
 // The first attempts of one port in one ability. Repeats hide a fault that comes and goes; these do not.
 class TrackRecord {
  public:
-  // A failure is `lossy` if packets were resent meanwhile.
-  void add(bool failed, const std::string& peer, bool lossy = false);
+  // A failure is `lossy` if packets were resent meanwhile, and `noise` if it missed the mark only by chance.
+  void add(bool failed, const std::string& peer, bool lossy = false, bool noise = false);
   // Only with the tournament's own partners, which lie far apart.
   void add_scheduled(bool failed) { (scheduled_ <<= 1)[0] = failed; }
   void inquiry_begins();
@@ -29,6 +29,7 @@ class TrackRecord {
  private:
   std::bitset<64> attempts_;  // the newest in bit 0
   std::bitset<64> lossy_attempts_;
+  std::bitset<64> noise_;
   std::bitset<16> scheduled_;
   size_t last_failed_peer_ = 0;
   std::bitset<64> peer_changes_;
@@ -39,8 +40,14 @@ class TrackRecord {
 // Tells a port that has recovered from one that reads near the mark, and so passes and fails by chance.
 class NearMark {
  public:
-  void failed(double ratio);
-  void passed(const ProbeResult& pass);
+  void failed(double ratio, double pass_ratio);
+  void passed(double ratio);
+  // From the one reading that a stored fault has.
+  void restore(double ratio) { before_ = {lows_.front() = static_cast<float>(ratio), 1}; }
+  // Whether this failure is what noise does to a port that is good enough on average.
+  bool is_noise(const ProbeResult& failure) const;
+  // Whether this failure lies so far below the others that it is a stall's doing.
+  bool is_outlier(const ProbeResult& failure) const;
   // Whether its failures are so near the mark that noise alone would make it pass.
   bool applies(double pass_ratio) const;
   // Whether all of the last ones are.
@@ -49,15 +56,23 @@ class NearMark {
   bool convinces(const ProbeResult& pass) const;
   // Whether the passes since the last failure show that it has been repaired.
   bool repaired(double pass_ratio) const;
-  void cleared() { lows_ = {}; }
+  bool has_risen() const;
+  void cleared() { *this = {}; }
 
  private:
+  struct Average {
+    float value = 0;
+    int count = 0;
+
+    void add(const Average& more);
+  };
+
   static bool is_near(double ratio, double pass_ratio);
   double low() const { return std::ranges::max(lows_); }
 
   std::array<float, 4> lows_{};  // the last failing ratios; a stall can only lower one, so the highest counts
-  float credit_ = 0;             // for the passes in a row: 1 for one at the full rate
-  uint8_t relapses_ = 0;         // failures after such passes, while a fault stood
+  Average before_;               // of all readings near the mark or above, up to the last failure near it
+  Average run_;                  // of the passes since
 };
 
 // One ability of one port, from the first suspicion to the clearing of its fault.
@@ -67,10 +82,13 @@ struct PortCase {
   NearMark near_mark;
   size_t inquiries = 0;
 
+  std::optional<Time> failing_since;  // without a pass
   std::optional<PortInquiry> inquiry;
   Time rests_until{};  // after an inquiry that a new one would only repeat
 
   std::optional<Fault> fault;
+  // An intermittent port has at times read well above its average, so its failures were no noise at the mark.
+  bool has_risen = false;
   int passes = 0;  // in a row, while the fault stands
   size_t retests = 0;
   int skipped_retests = 0;  // since the last pass

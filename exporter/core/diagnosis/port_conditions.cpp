@@ -3,12 +3,6 @@
 namespace fabricprobe {
 namespace {
 
-constexpr Duration kHistory = 10min;
-constexpr size_t kFlapsToFault = 3;
-// A cable that is plugged in gives one burst of errors; a bad one keeps giving them.
-constexpr int kErrorRisesToFault = 5;
-constexpr uint64_t kErrorsToFault = 50;
-constexpr Duration kLinkTraining = 15s;
 
 bool is_physical(Counter counter) { return counter < Counter::link_downs; }
 
@@ -47,9 +41,9 @@ void PortConditions::set(Reason reason, std::optional<Evidence> evidence) {
 }
 
 void PortConditions::restore(const Fault& fault, Time now) {
-  if (is_condition(fault.reason)) faults_[fault.reason] = fault.evidence;
+  if (is_port_state(fault.reason)) faults_[fault.reason] = fault.evidence;
   if (fault.reason == Reason::flapping || fault.reason == Reason::link_errors)
-    restored_until_ = now + kHistory;
+    restored_until_ = now + kThresholds.history;
 }
 
 void PortConditions::update(const Port* port, const Intended& intended, Time now) {
@@ -94,13 +88,13 @@ void PortConditions::judge_negotiation(const Port& port, const Intended& intende
 void PortConditions::count_flaps(uint64_t count, Time now) {
   if (count <= flaps_) return;
   if (counted_on_)
-    recent_flaps_.insert(recent_flaps_.end(), std::min<uint64_t>(count - flaps_, kFlapsToFault), now);
+    recent_flaps_.insert(recent_flaps_.end(), std::min<uint64_t>(count - flaps_, kThresholds.flaps), now);
   flaps_ = count;
 }
 
 void PortConditions::update(const Counters& counters, Time now) {
   const bool training =
-      !status_ || !status_->active() || (last_change_ && now < *last_change_ + kLinkTraining);
+      !status_ || !status_->active() || (last_change_ && now < *last_change_ + kThresholds.link_training);
   for (const auto counter : values_of<Counter>()) {
     const auto& before = counters_[counter];
     const auto& after = counters[counter];
@@ -114,8 +108,8 @@ void PortConditions::update(const Counters& counters, Time now) {
 }
 
 void PortConditions::judge_history(Time now) {
-  while (!recent_flaps_.empty() && recent_flaps_.front() + kHistory < now) recent_flaps_.pop_front();
-  while (!rises_.empty() && rises_.front().at + kHistory < now) rises_.pop_front();
+  while (!recent_flaps_.empty() && recent_flaps_.front() + kThresholds.history < now) recent_flaps_.pop_front();
+  while (!rises_.empty() && rises_.front().at + kThresholds.history < now) rises_.pop_front();
   int error_rises = 0;
   uint64_t errors = 0;
   Time last_rise{};
@@ -129,10 +123,10 @@ void PortConditions::judge_history(Time now) {
     if (raises || now >= restored_until_)
       set(reason, evidence_if(raises || (keeps && has(reason)), describe));
   };
-  judge(Reason::flapping, recent_flaps_.size() >= kFlapsToFault, !recent_flaps_.empty(),
-        [&] { return fmt::format("down {} times in {}", recent_flaps_.size(), to_string(kHistory)); });
-  judge(Reason::link_errors, error_rises >= kErrorRisesToFault && errors >= kErrorsToFault, error_rises > 1,
-        [&] { return fmt::format("{} physical errors in {}", errors, to_string(kHistory)); });
+  judge(Reason::flapping, recent_flaps_.size() >= kThresholds.flaps, !recent_flaps_.empty(),
+        [&] { return fmt::format("down {} times in {}", recent_flaps_.size(), to_string(kThresholds.history)); });
+  judge(Reason::link_errors, error_rises >= kThresholds.error_rises && errors >= kThresholds.errors, error_rises > 1,
+        [&] { return fmt::format("{} physical errors in {}", errors, to_string(kThresholds.history)); });
 }
 
 std::map<Counter, uint64_t> PortConditions::counters_moved() const {

@@ -7,11 +7,6 @@
 
 namespace fabricprobe {
 
-// Whether the port carries nothing at all.
-constexpr bool is_outage(Reason reason) {
-  return reason == Reason::port_down || reason == Reason::port_missing || reason == Reason::nic_error;
-}
-
 // What is known of a port that is not active. `port` is null while its device is missing.
 std::string outage_text(const Port* port, std::string_view why_counted_on);
 

@@ -6,17 +6,6 @@
 namespace fabricprobe {
 namespace {
 
-// With the first attempt, three failures in a row.
-constexpr int kRetestsToFailing = 2;
-constexpr int kPassesToClear = 2;
-// Of the last 64 first attempts. With that many, passing a retest is no news.
-constexpr int kFrequentFailures = 8;
-// In slots.
-constexpr int kRest = 3;
-constexpr int kStallMemory = 3;
-constexpr int kSlowHostPatience = 6;  // longer than a burst of stalls
-constexpr int kRetestInterval = 2;
-
 Ability ability_of(const Fault& fault) { return Ability::of(fault.transfer, fault.direction); }
 
 // A pass against a slower peer proves only that rate. But the port's own bar may have been lowered since.
@@ -41,7 +30,8 @@ PortSituation situation_of(const PortView& port) {
           .can_transfer = can_transfer(port),
           .down = down,
           .degraded = port.condition && !down,
-          .best_expected = capacity ? std::optional(expected_rate(*capacity, *capacity)) : std::nullopt};
+          .best_expected = capacity ? std::optional(expected_rate(*capacity, *capacity)) : std::nullopt,
+          .numa_node = port.numa_node};
 }
 
 PortDiagnosis::WatchedPort* PortDiagnosis::find(const PortId& id) {
@@ -67,7 +57,7 @@ void PortDiagnosis::restore(const Fault& fault, Time now) {
     port_case.fault = fault;
     port_case.standing = Standing::faulted;
     if (fault.evidence.measured && fault.evidence.expected)
-      port_case.near_mark.failed(*fault.evidence.measured / *fault.evidence.expected);
+      port_case.near_mark.restore(*fault.evidence.measured / *fault.evidence.expected);
     // So that it takes a full run of passes to clear.
     if (fault.reason == Reason::intermittent) port_case.record.add(true, {}, true);
     plan_retest(port_case, context_.slot, now);
@@ -101,10 +91,13 @@ void PortDiagnosis::observe(const ProbeResult& result, Role role, Time now) {
 void PortDiagnosis::passed(WatchedPort& port, Ability ability, const ProbeResult& result, Time now) {
   auto& host = host_[ability.index()];
   if (host.suspicion && fast_enough(result, *host.suspicion, port.situation)) host.suspicion.reset();
-  if (host.fault && fast_enough(result, *host.fault, port.situation) && ++host.passes >= kPassesToClear)
+  if (host.fault && fast_enough(result, *host.fault, port.situation) &&
+      ++host.passes >= kThresholds.passes_to_clear)
     clear(host.fault);
 
   auto& port_case = port.cases[ability.index()];
+  port_case.failing_since.reset();
+  if (ability.timed() && result.ratio()) port_case.near_mark.passed(*result.ratio());
   if (port_case.standing == Standing::healthy) return;
   if (port_case.fault) return passed_with_fault(port, ability, result, now);
   port_case.rests_until = {};
@@ -112,13 +105,14 @@ void PortDiagnosis::passed(WatchedPort& port, Ability ability, const ProbeResult
     if (!refutes(result, port_case.inquiry->fault(), port.situation)) return;
     if (ability.timed() && port_case.on_trial()) note_stall(now);
     // Behind a slow uplink every slot brings a failure, and retests would leave no budget to find the uplink.
-    if (port_case.record.failures() >= kFrequentFailures) port_case.rests_until = now + kRest * context_.slot;
+    if (port_case.record.failures() >= kThresholds.frequent_failures)
+      port_case.rests_until = now + kThresholds.burst_slots * context_.slot;
   }
   // A port that only scrapes past the mark is no proof that its failures lie in the fabric.
   const bool in_doubt =
       ability.timed() && !port_case.near_mark.convinces(result) && !port_case.record.recovered();
   port_case.standing = in_doubt ? Standing::suspect : Standing::healthy;
-  if (!in_doubt && port_case.record.failures() < kFrequentFailures) port_case.near_mark.cleared();
+  if (!in_doubt && port_case.record.failures() < kThresholds.frequent_failures) port_case.near_mark.cleared();
   port_case.end_inquiry();
 }
 
@@ -128,9 +122,8 @@ void PortDiagnosis::passed_with_fault(WatchedPort& port, Ability ability, const 
   if (port_case.fault->reason == Reason::intermittent || !result.reached ||
       !refutes(result, *port_case.fault, port.situation))
     return;
-  port_case.near_mark.passed(result);
   port_case.skipped_retests = 0;
-  if (++port_case.passes < kPassesToClear || !port_case.near_mark.repaired(result.pass_ratio))
+  if (++port_case.passes < kThresholds.passes_to_clear || !port_case.near_mark.repaired(result.pass_ratio))
     return plan_retest(port_case, context_.jitter(), now);
   clear(port_case.fault);
   // Its failures from before the fault must not make it `intermittent` next.
@@ -144,15 +137,16 @@ void PortDiagnosis::passed_with_fault(WatchedPort& port, Ability ability, const 
 void PortDiagnosis::failed(WatchedPort& port, const ProbeResult& result, Role role, Time now) {
   const auto ability = result.ability(role);
   auto& port_case = port.cases[ability.index()];
-  if (result.ratio()) port_case.near_mark.failed(*result.ratio());
+  if (result.ratio()) port_case.near_mark.failed(*result.ratio(), result.pass_ratio);
+  if (!port_case.failing_since) port_case.failing_since = now;
   if (auto& host = host_[ability.index()]; host.fault) {
     host.passes = 0;
     if (result.failed()) host.fault->evidence.add(result, role);
   } else if (port_case.fault) {
     if (!result.failed()) return;
     port_case.passes = 0;
-    port_case.fault->evidence.add(result, role);
-    plan_retest(port_case, kRetestInterval * context_.slot, now);
+    if (!port_case.near_mark.is_outlier(result)) port_case.fault->evidence.add(result, role);
+    plan_retest(port_case, kThresholds.retest_slots * context_.slot, now);
   } else if (!port_case.inquiry && is_first_attempt(result.purpose) && now >= port_case.rests_until) {
     port_case.standing = std::max(port_case.standing, Standing::suspect);
     port_case.inquiry.emplace(result, role, port.situation.rail, port_case.inquiries++);
@@ -165,11 +159,15 @@ void PortDiagnosis::keep_record(WatchedPort& port, const ProbeResult& result, Ro
   const auto ability = result.ability(role);
   auto& port_case = port.cases[ability.index()];
   if (!ability.timed() || (port_case.fault && port_case.fault->reason != Reason::intermittent)) return;
-  port_case.record.add(result.failed(), result.ends[other(role)].node, result.lossy);
+  port_case.record.add(result.failed(), result.ends[other(role)].node, result.lossy,
+                       port_case.near_mark.is_noise(result));
   if (result.purpose == Purpose::scheduled) port_case.record.add_scheduled(result.failed());
 
   if (port_case.fault) {
-    if (!port_case.record.recovered()) return;
+    port_case.has_risen |= port_case.near_mark.has_risen();
+    if (!port_case.record.recovered() ||
+        !(port_case.has_risen || port_case.near_mark.repaired(result.pass_ratio)))
+      return;
     clear(port_case.fault);
     port_case = {};
   } else if (result.failed() && port_case.record.intermittent(usual_sibling_failures(port, ability))) {
@@ -198,23 +196,33 @@ int PortDiagnosis::usual_sibling_failures(const WatchedPort& port, Ability abili
 }
 
 void PortDiagnosis::note_stall(Time now) {
-  std::erase_if(stalls_, [&](Time stall) { return stall + kStallMemory * context_.slot < now; });
+  std::erase_if(stalls_, [&](Time stall) { return stall + kThresholds.burst_slots * context_.slot < now; });
   stalls_.push_back(now);
 }
 
 PortInquiry::Surroundings PortDiagnosis::surroundings(const WatchedPort& port, Ability ability,
                                                       Time now) const {
-  const auto stalls =
-      std::ranges::count_if(stalls_, [&](Time stall) { return stall + kStallMemory * context_.slot >= now; });
+  const auto stalls = std::ranges::count_if(
+      stalls_, [&](Time stall) { return stall + kThresholds.burst_slots * context_.slot >= now; });
   const auto everyday_stalls = 1 + std::ssize(ports_) / 8;
   PortInquiry::Surroundings around{.recent_stalls =
                                        static_cast<int>(std::max<ptrdiff_t>(stalls - everyday_stalls, 0))};
+  const auto can_vouch = [&](const WatchedPort& sibling) {
+    return &sibling != &port && sibling.situation.can_transfer && !health_of(sibling).explains(ability);
+  };
+  const auto shares_socket = [&](const WatchedPort& sibling) {
+    return sibling.situation.numa_node == port.situation.numa_node && can_vouch(sibling);
+  };
+  // A burst of stalls may strike one socket, and the other's rails say nothing about it.
+  const auto since = port.cases[ability.index()].failing_since.value_or(now);
+  const bool only_own_socket =
+      now < since + kThresholds.lasting_slots() * context_.slot && std::ranges::any_of(ports_, shares_socket);
   // A failing sibling may be a second bad port, so it is asked only if all the others are failing too.
   std::vector<PortId> failing;
   for (const auto& sibling : ports_) {
-    const auto fit = health_of(sibling);
-    if (&sibling == &port || !sibling.situation.can_transfer || fit.explains(ability)) continue;
-    (fit.standing(ability) == Standing::failing ? failing : around.siblings).push_back(sibling.situation.id);
+    if (!(only_own_socket ? shares_socket(sibling) : can_vouch(sibling))) continue;
+    (health_of(sibling).standing(ability) == Standing::failing ? failing : around.siblings)
+        .push_back(sibling.situation.id);
   }
   around.all_siblings = around.siblings.size() + failing.size();
   if (around.siblings.empty()) around.siblings = std::move(failing);
@@ -233,17 +241,17 @@ void PortDiagnosis::advance(WatchedPort& port, Ability ability, Duration pause, 
   // would.
   if (auto& host = host_[ability.index()]; finding == PortInquiry::Finding::host && !host.suspicion) {
     host.suspicion.emplace(found).since = now;
-    port_case.inquiry->ask_siblings_again(kSlowHostPatience * context_.slot);
+    port_case.inquiry->ask_siblings_again(kThresholds.lasting_slots() * context_.slot);
     return advance(port, ability, 0s, now);
   }
   port_case.end_inquiry();
-  port_case.rests_until = now + kRest * context_.slot;
+  port_case.rests_until = now + kThresholds.burst_slots * context_.slot;
   if (finding == PortInquiry::Finding::host) suspect_host(found, ability, now);
 }
 
 void PortDiagnosis::suspect_host(const Fault& found, Ability ability, Time now) {
   auto& host = host_[ability.index()];
-  if (host.fault || now < host.suspicion->since + kSlowHostPatience * context_.slot) return;
+  if (host.fault || now < host.suspicion->since + kThresholds.lasting_slots() * context_.slot) return;
   host = {.fault = found};
   host.fault->port = {};
   host.fault->rail = {};
@@ -262,7 +270,7 @@ void PortDiagnosis::raise(PortCase& port_case, Fault fault, Time now) {
   port_case.standing = Standing::faulted;
   port_case.passes = 0;
   port_case.end_inquiry();
-  plan_retest(port_case, kRetestInterval * context_.slot, now);
+  plan_retest(port_case, kThresholds.retest_slots * context_.slot, now);
 }
 
 void PortDiagnosis::clear(std::optional<Fault>& fault) {
@@ -307,8 +315,8 @@ void PortDiagnosis::pending_task_done(WatchedPort& port, Ability ability, const 
   if (port_case.fault) {
     ++port_case.skipped_retests;
     // It gave no verdict, which would have planned the next one. After one pass, the second is urgent.
-    return plan_retest(port_case, port_case.passes > 0 ? context_.slot / 2 : kRetestInterval * context_.slot,
-                       now);
+    return plan_retest(
+        port_case, port_case.passes > 0 ? context_.slot / 2 : kThresholds.retest_slots * context_.slot, now);
   }
   auto& inquiry = *port_case.inquiry;
   const int failed_before = inquiry.failed_retests();
@@ -318,7 +326,7 @@ void PortDiagnosis::pending_task_done(WatchedPort& port, Ability ability, const 
   const auto& witness = result->ends[other(inquiry.role())];
   port_case.record.retest_failed(inquiry.side(), witness.health.recent_failures[ability.mirrored().index()],
                                  result->lossy);
-  if (inquiry.failed_retests() >= kRetestsToFailing) port_case.standing = Standing::failing;
+  if (inquiry.failed_retests() >= kThresholds.strikes - 1) port_case.standing = Standing::failing;
   // The budget may hold only one inquiry of a very slow port, and two halves would name nothing.
   const bool gives_way =
       failed_before == 0 && ability.timed() && port.cases[ability.mirrored().index()].on_trial();
@@ -380,7 +388,7 @@ bool PortDiagnosis::competes_with_inquiry(const PortId& id, Purpose purpose) con
 bool PortDiagnosis::clearing() const {
   return std::ranges::any_of(ports_, [](const WatchedPort& port) {
     return port.situation.can_transfer && std::ranges::any_of(port.cases, [](const PortCase& c) {
-             return c.fault && c.passes > 0 && c.skipped_retests < kMostSkips;
+             return c.fault && c.passes > 0 && c.skipped_retests < kThresholds.most_skips;
            });
   });
 }

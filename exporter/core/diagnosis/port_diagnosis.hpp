@@ -15,6 +15,7 @@ struct PortSituation {
   bool down = false;
   bool degraded = false;
   std::optional<Rate> best_expected;  // with a peer that is as fast
+  std::optional<int> numa_node;
 
   bool operator==(const PortSituation&) const = default;
 };

@@ -10,9 +10,7 @@ namespace fabricprobe {
 // A probe with one of this node's ports in a given role, against `peer`.
 Task task_with(const std::string& self, const PortId& port, Role role, const std::string& peer);
 
-// Finds out whether one failure was the fault of this node's port: retests with two near witnesses, controls
-// between the witnesses, then rounds in which sibling rails pass and the port fails again.
-// Any pass of the port ends it from outside.
+// Finds out whether one failure was the fault of this node's port. Any pass of the port ends it from outside.
 class PortInquiry {
  public:
   enum class Finding : uint8_t { port, host, undecided };
@@ -33,8 +31,8 @@ class PortInquiry {
 
   // After Finding::host: asks the siblings anew, that much later.
   void ask_siblings_again(Duration delay) {
-    siblings_failed_ = passes_in_round_ = skips_ = 0;
-    trial_ = Trial::sibling;
+    rounds_.siblings_failed = rounds_.passes = skips_ = 0;
+    asked_ = Question::sibling;
     delay_ = delay;
   }
 
@@ -45,7 +43,26 @@ class PortInquiry {
   const Fault& fault() const { return fault_; }
 
  private:
-  enum class Trial : uint8_t { retest, control, sibling, last_retest };
+  // In this order. A witness that has to be replaced takes the inquiry back to the first.
+  enum class Phase : uint8_t {
+    retests,   // the port must fail with two near witnesses
+    controls,  // the witnesses must pass with each other
+    rounds,    // sibling rails must pass, and the port fail again
+  };
+  enum class Question : uint8_t { retest, control, sibling, last_retest };
+
+  struct Controls {
+    int passed = 0;
+    int failed = 0;
+  };
+  struct Rounds {
+    int played = 0;
+    int passes_needed = 0;  // of siblings, in each
+    int passes = 0;         // in this one
+    size_t tries = 0;
+    int siblings_passed = 0;
+    int siblings_failed = 0;
+  };
 
   struct Witness {
     size_t rank = 0;
@@ -56,10 +73,12 @@ class PortInquiry {
 
   bool choose_witness(Side side, const InquiryContext& context);
   void dismiss(Side side);
-  Step retest(Trial trial, Side side, InquiryContext& context);
-  Step control(InquiryContext& context);
+  Phase phase() const;
+  Step retest(Question question, Side side, InquiryContext& context);
+  Step next_in_retests(InquiryContext& context);
+  Step next_in_controls(InquiryContext& context);
   std::variant<Step, Finding> next_in_rounds(InquiryContext& context, const Surroundings& surroundings);
-  Step step(Trial trial, Side side, Task task, InquiryContext& context);
+  Step step(Question question, Side side, Task task, InquiryContext& context);
 
   bool unfit(const ProbeEnd& witness) const;
   void record_retest(const ProbeResult& result, InquiryContext& context);
@@ -76,17 +95,11 @@ class PortInquiry {
   int failed_retests_ = 0;
 
   EnumMap<Side, Witness> witnesses_;
-  int controls_passed_ = 0;
-  int controls_failed_ = 0;
-  int rounds_ = 0;
-  int passes_per_round_ = 0;
-  int passes_in_round_ = 0;
-  size_t sibling_tries_ = 0;
-  int siblings_passed_ = 0;
-  int siblings_failed_ = 0;
+  Controls controls_;
+  Rounds rounds_;
   int skips_ = 0;
 
-  Trial trial_ = Trial::retest;
+  Question asked_ = Question::retest;
   Side side_ = Side::before;
   std::optional<Duration> delay_;  // before the next step, if not the usual one
 };

@@ -85,7 +85,7 @@ std::optional<Fault> Node::warning_of(const LocalPort& port, Time now) const {
     return warning_from(*why);
   // There is no control for a loopback, so it accuses nothing.
   if (const auto& loopback = port.statistics.loopback;
-      port.statistics.loopback_failures >= kStrikesToConfirm) {
+      port.statistics.loopback_failures >= kThresholds.strikes) {
     auto warning = warning_from(*loopback->problem);
     warning.loopback = true;
     warning.peer_port = port.id();

@@ -120,7 +120,7 @@ void LocalPort::reassess(size_t quorum, Connection connection, Time now) {
   view.link_layer = port.link_layer;
   // A port that goes down loses its address, and must still be found on its rail.
   if (!report.subnet.empty()) view.subnet = report.subnet;
-  view.cabled_directly = node_cabled_directly && !view.subnet.empty() && subnet_peers.size() < 2;
+  view.cabled_directly = cabled_directly && !view.subnet.empty();
   view.pci_address = port.pci_address;
   view.pkeys = port.pkeys;
   view.pkeys.resize(std::min(view.pkeys.size(), kMostPkeysTold));
@@ -165,8 +165,9 @@ bool LocalPort::learn_from(const std::string& peer, const PortView& theirs, size
   peer_rails.add(peer, {theirs.rail, ports_of_peer});
   bool adopts = !view.rail_declared && theirs.rail != view.rail && usual_rail() != view.rail;
   if (!view.subnet.empty() && theirs.subnet == view.subnet && subnet_peers.size() < 2) {
+    const auto before = subnet_peers.size();
     subnet_peers.add(peer, 0);
-    adopts |= view.cabled_directly;
+    adopts |= subnet_peers.size() != before;
   }
   if (theirs.model != view.model) return adopts;
   if (theirs.rate) peer_rates.add(peer, *theirs.rate);

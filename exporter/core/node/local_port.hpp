@@ -49,19 +49,20 @@ struct LocalPort {
   // Of a port that is known only from before a restart: with this many others, it has been replaced.
   size_t replaced_at = SIZE_MAX;
   bool seen_active = false;
-  bool was_active = false;    // before a restart
-  bool peers_had_it = false;  // before a restart
-  Expectation expectation;    // while it is not active
-  bool lent = false;          // to a pod or a virtual machine
-  Time returning_until{};     // after a loan, while its link trains
-  bool reseated = false;      // it went down during a pause, so its history may be that of another cable
+  bool was_active = false;            // before a restart
+  bool peers_had_it = false;          // before a restart
+  Expectation expectation;            // while it is not active
+  bool lent = false;                  // to a pod or a virtual machine
+  Time returning_until{};             // after a loan, while its link trains
+  std::optional<Time> accused_since;  // of being down or missing; none if since before a restart
+  bool reseated = false;  // it went down during a pause, so its history may be that of another cable
   PortSettings settings;
   std::string default_rail;
   std::string stored_rail;  // holds until a peer has told its own
   size_t ports_of_node = 0;
   RecentByPeer<std::pair<std::string, size_t>, 7> peer_rails;  // each with the peer's number of ports
   RecentByPeer<int, 2> subnet_peers;
-  bool node_cabled_directly = false;
+  bool cabled_directly = false;
   // The last skip that set-up caused, and the peers that gave one since a probe last got through.
   std::optional<Problem> obstacle;
   RecentByPeer<int, PeerVotes::kSurveySize> obstacle_peers;

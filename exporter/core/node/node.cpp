@@ -66,7 +66,7 @@ void Node::restore(const StoredState& stored, Time now) {
   const auto applying = ports_.restore(stored, now);
   ports_changed(now);
   for (const auto& fault : applying) {
-    if (!is_condition(fault.reason)) diagnosis_.restore(fault, now);
+    if (!is_port_state(fault.reason)) diagnosis_.restore(fault, now);
   }
   forget_what_is_not_measured();
   // They were announced before the restart.
@@ -104,6 +104,12 @@ std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
   if (hidden != HiddenFunctions::none && !port.settings.ignore_virtual_functions &&
       settings_.probe.quiet_period > 0s)
     return hidden == HiddenFunctions::in_pods ? Reason::busy : Reason::traffic_unknown;
+  // A function that has left for a pod has taken its counters along.
+  const auto is_lent_twin = [&](const LocalPort& other) {
+    return other.lent && !other.present && other.traffic == port.traffic;
+  };
+  if (port.present && settings_.probe.quiet_period > 0s && std::ranges::any_of(ports_.all(), is_lent_twin))
+    return Reason::busy;
   return port.traffic->occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
 }
 

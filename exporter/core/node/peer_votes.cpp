@@ -18,6 +18,11 @@ bool is_dark_port(const PortView& port) {
 
 bool is_broken_port(const PortView& port) { return port.unusable && is_probe_failure(port.unusable->reason); }
 
+// Of an absent port, the model is not known.
+bool may_be_alike(const PortView& a, const PortView& b) {
+  return a.model.empty() || (a.model == b.model && a.link_layer == b.link_layer);
+}
+
 const PortView* twin_among(std::span<const PortView> ports, const PortView& port) {
   const auto found = std::ranges::find_if(ports, [&](const PortView& other) {
     return place_of_port(other) == place_of_port(port) && (other.model == port.model || other.model.empty());
@@ -30,11 +35,19 @@ const PortView* twin_among(std::span<const PortView> ports, const PortView& port
 bool PeerVotes::learn(const std::string& peer, std::span<const PortView* const> mine,
                       std::span<const PortView> theirs) {
   const auto works = [](const PortView& port) { return !is_dark_port(port) && !is_broken_port(port); };
-  const auto own_working = std::ranges::count_if(mine, [&](const PortView* port) { return works(*port); });
-  // With as many working ports in other sockets, the node is only cabled differently.
-  const bool has_more =
-      std::ranges::count_if(theirs, [](const PortView& port) { return !is_dark_port(port); }) > own_working;
-  if (mine.empty() || (tallies_.empty() && !has_more)) return false;
+  const auto own_works = [&](const PortView* port) { return works(*port); };
+  if (mine.empty() ||
+      (tallies_.empty() && theirs.size() <= mine.size() && std::ranges::all_of(mine, own_works)))
+    return false;
+  const bool had_tallies = !tallies_.empty();
+  // With as many working ports like it in other sockets, this node is only cabled differently.
+  const auto has_more_like = [&](const PortView& port) {
+    return std::ranges::count_if(theirs, [&](const PortView& other) {
+             return !is_dark_port(other) && may_be_alike(other, port);
+           }) > std::ranges::count_if(mine, [&](const PortView* own) {
+             return works(*own) && may_be_alike(*own, port);
+           });
+  };
 
   const size_t shared =
       std::ranges::count_if(mine, [&](const PortView* port) { return twin_among(theirs, *port) != nullptr; });
@@ -49,10 +62,9 @@ bool PeerVotes::learn(const std::string& peer, std::span<const PortView* const> 
   });
 
   for (const auto& port : theirs) {
-    if (!has_more || shared < mine.size() || !works(port) || tallies_.size() == kMostPlacesInQuestion)
-      continue;
+    if (shared < mine.size() || !works(port) || tallies_.size() == kMostPlacesInQuestion) continue;
     const auto* own = own_in(place_of_port(port));
-    if ((own != nullptr && works(*own)) ||
+    if ((own != nullptr && works(*own)) || !has_more_like(port) ||
         !tallies_
              .try_emplace(place_of_port(port),
                           Tally{.example = port, .lacks_many = theirs.size() - shared > few(theirs.size())})
@@ -61,14 +73,17 @@ bool PeerVotes::learn(const std::string& peer, std::span<const PortView* const> 
     heard_.clear();
     survey_ = Survey::wanted;
   }
+  if (tallies_.empty()) return had_tallies;
   if (heard_.size() < kSurveySize) heard_.insert(peer);
-  if (shared == 0 || mine.size() - shared > few(mine.size())) return !tallies_.empty();
+  if (shared == 0 || mine.size() - shared > few(mine.size())) return true;
 
   for (auto& [place, tally] : tallies_) {
     const auto port = std::ranges::find(theirs, place, place_of_port);
     // A peer whose own port there is at fault knows no more than this node does.
     if (port != theirs.end() && is_broken_port(*port)) continue;
-    tally.votes.add(peer, has_more && port != theirs.end() && works(*port));
+    const bool has_it = port != theirs.end() && works(*port);
+    // One that has it but lacks another may be cabled differently, or have a dead port too.
+    if (!has_it || has_more_like(*port)) tally.votes.add(peer, has_it);
   }
   return true;
 }

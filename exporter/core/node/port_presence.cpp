@@ -83,8 +83,15 @@ void PortSet::judge_presence(LocalPort& port, Time now) {
   // A function that is still bound to a driver is not lost. If its netdev has left too, someone has borrowed
   // it.
   const auto* function = function_of(port);
-  const bool bound = function != nullptr && !function->driver.empty();
-  const bool lent = bound ? !function->has_netdev : port.present && port.report.port.netdev_is_lent;
+  const bool accused = port.conditions.has(Reason::port_down) || port.conditions.has(Reason::port_missing);
+  // A loan takes the link down just before. It is no repair of an older fault, but a move to vfio explains
+  // one.
+  const bool long_broken = accused && (!port.accused_since || now > *port.accused_since + kLoanChangeover);
+  const bool bound = function != nullptr && !function->driver.empty() &&
+                     (!long_broken || function->driver.find("vfio") != std::string::npos);
+  const bool lent =
+      bound ? !function->has_netdev : port.present && port.report.port.netdev_is_lent && !long_broken;
+  if (!accused) port.accused_since = now;
   if (lent != port.lent) port.conditions.pardon_flaps(now - kLoanChangeover);
   if (port.lent && !lent) port.returning_until = now + kLoanChangeover;
   port.lent = lent;
@@ -92,7 +99,6 @@ void PortSet::judge_presence(LocalPort& port, Time now) {
     port.expectation = {std::min(level, Expected::perhaps),
                         fmt::format("{} is bound to {}", function->pci_address, function->driver)};
 
-  const bool accused = port.conditions.has(Reason::port_down) || port.conditions.has(Reason::port_missing);
   if (lent || now < port.returning_until) {
     level = Expected::no;
     if (!lent) review_at_ = std::min(review_at_, port.returning_until);

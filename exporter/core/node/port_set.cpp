@@ -169,6 +169,13 @@ std::vector<Fault> PortSet::restore(const StoredState& stored, Time now) {
     if (peers_ > 0) port->stored_rail = known.rail;
     names_now[known.id] = port->id();
   }
+  for (const auto& known : by_place) {
+    if (!names_now.contains(known.id) || !names_now.contains(known.twin)) continue;
+    auto& port = *find(names_now[known.id]);
+    auto& twin = *find(names_now[known.twin]);
+    if (port.present != twin.present)
+      (port.present ? twin : port).traffic = (port.present ? port : twin).traffic;
+  }
 
   std::vector<Fault> faults;
   for (auto fault : stored.faults) {
@@ -190,21 +197,18 @@ std::vector<KnownPort> PortSet::known_ports() const {
                               ? votes_.expectation(port.place()).level == Expected::yes
                               : port.peers_had_it;
     const bool was_active = port.was_active || port.seen_active;
+    const auto& first_on_cable = *std::ranges::find(ports_, port.traffic, &LocalPort::traffic);
     if (port.present || was_active || by_peers || port.conditions.counted_on())
       known.push_back({port.id(), port.report.port.pci_address,
                        port.view.rail_declared ? port.default_rail : port.view.rail, was_active, by_peers,
-                       port.view.reached});
+                       port.view.reached, &first_on_cable == &port ? PortId() : first_on_cable.id()});
   }
   return known;
 }
 
 bool PortSet::learn_from(const NodeView& peer, std::span<const PortView> own_views, Time now) {
   bool changed = false;
-  if (!ports_.empty() && !ports_.front().node_cabled_directly &&
-      shares_only_some_subnets(own_views, peer.ports)) {
-    for (auto& port : ports_) port.node_cabled_directly = true;
-    changed = true;
-  }
+  if (!shares_few_subnets_) changed = shares_few_subnets_ = shares_only_some_subnets(own_views, peer.ports);
   const auto match = match_rails(own_views, peer.ports);
   std::vector<const PortView*> present;
   present.reserve(ports_.size());
@@ -250,7 +254,13 @@ void PortSet::reassess_all(Time now) {
   update_absent_ports();
   for (auto& port : ports_) judge_presence(port, now);
   apply_expected_count();
+  // Beside a subnet that several peers share, one that none shares is routed.
+  const bool has_switch =
+      peers_ < 2 ||
+      std::ranges::any_of(ports_, [](const LocalPort& port) { return port.subnet_peers.size() > 1; });
   for (size_t i = 0; i < ports_.size(); ++i) {
+    const auto sharers = ports_[i].subnet_peers.size();
+    ports_[i].cabled_directly = shares_few_subnets_ && (sharers == 1 || (sharers == 0 && !has_switch));
     ports_[i].default_rail = std::to_string(i);
     ports_[i].ports_of_node = ports_.size();
     reassess(ports_[i], now);

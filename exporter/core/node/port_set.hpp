@@ -70,6 +70,7 @@ class PortSet {
 
   PortsConfig config_;
   size_t peers_ = 0;
+  bool shares_few_subnets_ = false;  // with some peer
   Connection connection_ = Connection::direct;
   std::vector<LocalPort> ports_;
   PortList list_;  // without the selected ports

@@ -14,6 +14,7 @@ struct KnownPort {
   bool was_active = false;
   bool peers_have_it = false;
   std::vector<uint32_t> reached;
+  PortId twin;  // the first port on its cable, if that is another
 
   bool operator==(const KnownPort&) const = default;
 };

@@ -97,7 +97,9 @@ std::vector<PlannedMeeting::Link> SweepPlan::links(const Pair& pair) const {
   std::vector<PlannedMeeting::Link> links;
   for (const auto port : a.ports) {
     const bool dark = is_dark(a.view.ports[port]);
-    if (!match[port] && !any_to_any && !dark && !b.by_address) links.push_back({port, std::nullopt});
+    // A port that is cabled straight to another node has no link to this one.
+    if (!match[port] && !any_to_any && !dark && !b.by_address && !a.view.ports[port].cabled_directly)
+      links.push_back({port, std::nullopt});
     for (const auto peer_port : b.ports) {
       const bool same_rail = match[port] == peer_port;
       const bool peer_dark = is_dark(b.view.ports[peer_port]);

@@ -6,11 +6,6 @@ namespace {
 // The unit of a diagnosis's waits. An operator is waiting too.
 constexpr Duration kCheckSlot = 500ms;
 
-bool is_transient(Reason reason) {
-  return reason == Reason::lease || reason == Reason::host_stall || reason == Reason::starting ||
-         reason == Reason::rate_unknown;
-}
-
 // Ports on one PCIe link need not share it evenly. If one took more than its part, the sum decides.
 void judge_together(std::span<ProbeResult*> card, double pass_ratio) {
   double measured = 0;
@@ -28,7 +23,7 @@ void judge_together(std::span<ProbeResult*> card, double pass_ratio) {
 
 // What the host's probes have found, and so what the check's own can refute.
 bool is_from_probes(const Fault& fault) {
-  return fault.drains() && !is_condition(fault.reason) && fault.reason != Reason::other;
+  return fault.drains() && !is_port_state(fault.reason) && fault.reason != Reason::other;
 }
 
 double severity(const Fault& fault) {
@@ -176,9 +171,7 @@ void SweepJudge::record(const SweepStep& step, std::span<std::vector<ProbeResult
 
 std::optional<Blame> SweepJudge::port_to_blame(const CheckResults::Link& link) const {
   const bool timed = link.transfer && link.reason != Reason::unreachable && link.reason != Reason::mtu;
-  const auto ability =
-      timed ? Ability::speed(link.transfer->memory, initiator_direction(link.transfer->operation))
-            : Ability::reach();
+  const auto ability = Ability::at_initiator(timed ? link.transfer : std::nullopt);
   const auto explains = [this](uint32_t host, uint8_t port, Ability seen) {
     return port != CheckResults::Link::kNoPort && members_[by_host_.at(host)]
                                                       .diagnosis.ports()

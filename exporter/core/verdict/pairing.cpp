@@ -1,5 +1,8 @@
 #include "exporter/core/verdict/pairing.hpp"
 
+#include <map>
+#include <set>
+
 #include "probe/verbs/address.hpp"
 
 namespace fabricprobe {
@@ -44,6 +47,25 @@ bool alone_in_subnet(const PortView& port, Ports ports) {
   return !port.subnet.empty() && std::ranges::count(ports, port.subnet, &PortView::subnet) == 1;
 }
 
+// Those of `ports` whose subnet shows their rail. Routed rails have a subnet for each port, even if a storage
+// NIC beside them shares one with its peers. So at least a third of the like ports must share theirs.
+std::set<const PortView*> told_by_subnet(Ports ports, Ports others) {
+  std::map<std::string, std::pair<int, int>> by_model;
+  for (const auto& port : ports) {
+    auto& [addressed, shared] = by_model[port.model];
+    if (port.subnet.empty()) continue;
+    ++addressed;
+    shared += std::ranges::find(others, port.subnet, &PortView::subnet) != others.end();
+  }
+  std::set<const PortView*> told;
+  for (const auto& port : ports) {
+    if (const auto [addressed, shared] = by_model[port.model];
+        !port.subnet.empty() && 3 * shared >= addressed)
+      told.insert(&port);
+  }
+  return told;
+}
+
 bool same_slot(const PortView& a, const PortView& b) {
   return !a.pci_address.empty() && a.pci_address == b.pci_address && a.id.number == b.id.number;
 }
@@ -68,10 +90,16 @@ RailMatch match_rails(Ports mine, Ports theirs) {
   const bool subnets_tell = matcher.pair([&](const PortView& a, const PortView& b) {
     return a.subnet == b.subnet && alone_in_subnet(a, mine) && alone_in_subnet(b, theirs);
   });
+  if (matcher.done()) return std::move(matcher).result();
+  std::set<const PortView*> told;
+  if (subnets_tell) {
+    told = told_by_subnet(mine, theirs);
+    told.merge(told_by_subnet(theirs, mine));
+  }
   const auto known_apart = [&](const PortView& a, const PortView& b) {
-    return subnets_tell && !a.subnet.empty() && !b.subnet.empty() && a.subnet != b.subnet;
+    return told.contains(&a) && told.contains(&b) && a.subnet != b.subnet;
   };
-  if (!matcher.done() && same_layout(mine, theirs))
+  if (same_layout(mine, theirs))
     matcher.pair([&](const PortView& a, const PortView& b) { return same_slot(a, b) && !known_apart(a, b); });
   matcher.pair([&](const PortView& a, const PortView& b) {
     return !known_apart(a, b) && count_like(mine, a) == count_like(theirs, b);

@@ -48,8 +48,7 @@ struct ProbeResult {
 
   // What the verdict is about, at one end.
   Ability ability(Role role) const {
-    if (!reached || !transfer) return Ability::reach();
-    const auto ability = Ability::speed(transfer->memory, initiator_direction(transfer->operation));
+    const auto ability = Ability::at_initiator(reached ? transfer : std::nullopt);
     return role == Role::initiator ? ability : ability.mirrored();
   }
 };

@@ -28,6 +28,11 @@ class Ability {
     return transfer ? speed(transfer->memory, direction) : reach();
   }
 
+  // What a probe tests at the end that starts it. Without a transfer, it is the light probe.
+  static constexpr Ability at_initiator(const std::optional<TransferKind>& transfer) {
+    return transfer ? speed(transfer->memory, initiator_direction(transfer->operation)) : reach();
+  }
+
   constexpr size_t index() const { return index_; }
   std::string name() const {
     return timed() ? fmt::format("{}_{}", name_of(memory()), name_of(direction())) : "reach";

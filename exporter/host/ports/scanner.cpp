@@ -107,24 +107,47 @@ void Scanner::read_network() {
   for (auto& [name, entry] : devices_) entry.to_read = Depth::tables;
 }
 
-// A device that has left must not be seen without the function that it has left behind.
-void Scanner::read_host(const Orders& orders) {
+std::optional<std::set<std::string>> Scanner::list_devices() {
   std::unique_lock lock(mutex_);
-  if (bus_.visited) return;
+  if (bus_.visited) return std::nullopt;
   const Visit visit(*this, bus_, "the bus", "");
-  std::set<std::string> known;
-  for (const auto& [name, entry] : devices_) {
-    if (!entry.gone) known.insert(name);
-  }
   lock.unlock();
   const auto listed = sysfs_.devices();
-  const std::set present(listed.begin(), listed.end());
-  if (present == known && orders.depth == Depth::state) return;
-  const auto functions = sysfs_.bare_functions();
+  return std::set(listed.begin(), listed.end());
+}
 
+void Scanner::read_bare_functions() {
+  std::unique_lock lock(mutex_);
+  if (functions_.visited) return;
+  const Visit visit(*this, functions_, "the PCI functions", "");
+  lock.unlock();
+  const auto functions = sysfs_.bare_functions();
   const std::scoped_lock publishing(mutex_);
-  bus_.read = true;
   changed_ |= std::exchange(host_.bare_functions, functions) != functions;
+}
+
+void Scanner::read_host(const Orders& orders) {
+  const auto known_devices = [this] {
+    std::set<std::string> names;
+    for (const auto& [name, entry] : devices_) {
+      if (!entry.gone) names.insert(name);
+    }
+    return names;
+  };
+  const auto listed = list_devices();
+  if (!listed) return;
+  const auto& present = *listed;
+  std::unique_lock lock(mutex_);
+  if (present == known_devices() && orders.depth == Depth::state && bus_.read) return;
+  lock.unlock();
+  // A device that has left must not be seen without the function that it has left behind. If this hangs, the
+  // next scan goes on without it, and `present` may be stale by the time that it returns.
+  read_bare_functions();
+  if (list_devices() != present) return;
+
+  lock.lock();
+  bus_.read = true;
+  const auto known = known_devices();
   if (present == known) return;
   changed_ = look_deeper_ = true;
   for (const auto& name : present) devices_[name];

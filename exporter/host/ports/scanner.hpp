@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "exporter/host/ports/device_calls.hpp"
 #include "exporter/host/ports/inventory.hpp"
@@ -74,6 +75,8 @@ class Scanner {
   class Visit;
 
   void read_host(const Orders& orders);
+  std::optional<std::set<std::string>> list_devices();
+  void read_bare_functions();
   void read_network();
   void read_device(const std::string& name, const Orders& orders);
   void use_device(const std::string& name, const Orders& orders, const Inventory& inventory, Time began);
@@ -88,7 +91,8 @@ class Scanner {
 
   std::mutex mutex_;  // for all below. Never held during a call that can block
   std::map<std::string, Entry> devices_;
-  Entry bus_, network_, gpus_;  // what is read for the whole host, each of which can hang by itself
+  Entry bus_, functions_, network_,
+      gpus_;  // what is read for the whole host, each of which can hang by itself
   HostFacts host_;
   PortsConfig config_;
   bool changed_ = true;

@@ -11,7 +11,7 @@
 namespace fabricprobe {
 
 FABRICPROBE_JSON(Pause, until, reason)
-FABRICPROBE_JSON(KnownPort, id, pci_address, rail, was_active, peers_have_it, reached)
+FABRICPROBE_JSON(KnownPort, id, pci_address, rail, was_active, peers_have_it, reached, twin)
 
 namespace {
 

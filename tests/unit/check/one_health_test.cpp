@@ -37,7 +37,7 @@ class OneHealth : public testing::Test {
           CounterValue{20 * i};
       self->node.sample_counters({"mlx5_1"}, counters, self->now += 5s);
     }
-    if (is_condition(reason)) return;
+    if (is_port_state(reason)) return;
     auto state = self->node.state();
     const bool of_gpu = reason == Reason::gpu_path || reason == Reason::gpu_slot;
     state.faults = {{.port = {"mlx5_1"},

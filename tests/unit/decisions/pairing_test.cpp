@@ -52,6 +52,10 @@ TEST(MatchRails, RoutedFabricWithASubnetForEachPortGoesBySlot) {
   EXPECT_EQ(matched("s1/p1 s2/p2", "s3/p1 s4/p2"), "01");
 }
 
+TEST(MatchRails, RoutedRailsGoBySlotBesideAStorageSubnet) {
+  EXPECT_EQ(matched("s1/p1 s2/p2 s3/p3 s4/p4 s0/p5", "s5/p1 s6/p2 s7/p3 s8/p4 s0/p5"), "01234");
+}
+
 TEST(MatchRails, PortsOfKnownSubnetsThatDifferAreNotPaired) { EXPECT_EQ(matched("s1 s2", "s1 s3"), "0-"); }
 
 TEST(MatchRails, DeviceNamesPlayNoPart) {

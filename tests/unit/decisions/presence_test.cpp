@@ -60,6 +60,36 @@ TEST_F(Presence, DarkPortIsAWarningAndWithThreeLikePeersAFault) {
   EXPECT_THAT(restart().faults(), ElementsAre("mlx5_5:1 port_down"));
 }
 
+TEST_F(Presence, PortOfAnotherModelDoesNotMakeUpForADeadRail) {
+  leave_socket_empty(self);
+  self.ports[7].port.model = "storage";
+  self.scan();
+  hear(3, [](TestNode& peer) {
+    peer.ports[7].port.model = "storage";
+    pull_cable(peer.ports[7]);
+  });
+  EXPECT_THAT(self.faults(), ElementsAre("mlx5_5:1 port_down"));
+}
+
+TEST_F(Presence, PeerWithADeadPortOfItsOwnDoesNotExcuseThisOne) {
+  leave_socket_empty(self);
+  self.scan();
+  hear(1);
+  hear(1, [](TestNode& peer) { pull_cable(peer.ports[2]); });
+  EXPECT_THAT(self.warnings(), ElementsAre("mlx5_5:1 port_down"));
+}
+
+TEST_F(Presence, LoanDoesNotRepairAnOldFault) {
+  self.scan();
+  leave_socket_empty(self);
+  self.scan();
+  self.now += 1min;
+  remove_nic(self);
+  bind_function("mlx5_core");
+  EXPECT_THAT(self.scan().faults(), ElementsAre("mlx5_5:1 port_missing"));
+  EXPECT_THAT(restart().faults(), ElementsAre("mlx5_5:1 port_missing"));
+}
+
 TEST_F(Presence, AbsentNicGoesByItsAddressIfTheNextOneTookItsName) {
   remove_nic(self);
   self.ports[5].port.id.device = "mlx5_5";

@@ -158,6 +158,23 @@ TEST_F(DiagnosisTest, NearTheMarkItTakesMoreThanBarePassesToClearAFault) {
   EXPECT_THAT(faults(), IsEmpty());
 }
 
+TEST_F(DiagnosisTest, APortThatStaysAtTheMarkKeepsItsFaultThroughRunsOfPasses) {
+  convict_and_repair();
+  const auto readings = [&](int count, double ratio) {
+    auto result = scheduled("a", "b");
+    result.bandwidth = kFullRate * ratio;
+    if (ratio < result.pass_ratio) result.problem = Problem{Reason::slow};
+    for (int i = 0; i < count; ++i) observe(result);
+  };
+  for (int i = 0; i < 10; ++i) {
+    readings(3, 0.89);
+    readings(12, 0.92);
+  }
+  EXPECT_THAT(faults(), ElementsAre("x slow transmit"));
+  readings(12, 0.97);
+  EXPECT_THAT(faults(), IsEmpty());
+}
+
 TEST_F(DiagnosisTest, ASlowHostIsNamedFromASingleFirstAttempt) {
   is_slow = [](auto& sender, auto&, auto&) { return sender == "a"; };
   observe(scheduled("a", "c"));
@@ -217,7 +234,7 @@ TEST_F(DiagnosisTest, ALinkToAPortThatThePeerNoLongerHasIsForgotten) {
 
 TEST_F(DiagnosisTest, APeerThatGoesAwayDuringAnInquiryLeavesNoFinding) {
   is_slow = [](auto&, auto& receiver, auto&) { return receiver == "c"; };
-  for (int i = 0; i < kStrikesToConfirm; ++i) observe(scheduled("a", "c"));
+  for (int i = 0; i < kThresholds.strikes; ++i) observe(scheduled("a", "c"));
   observe(scheduled("a", "b"));
   is_slow = [](auto& sender, auto&, auto&) { return sender == "a"; };
   run_for(2s);
@@ -228,7 +245,7 @@ TEST_F(DiagnosisTest, APeerThatGoesAwayDuringAnInquiryLeavesNoFinding) {
 
 TEST_F(DiagnosisTest, QuestionsThatAPeerDoesNotAnswerEndInNoBlame) {
   InquiryContext context{{std::make_shared<Cluster>(Members({"a", "b", "c"})), 0, "a"}};
-  LinkInquiry inquiry({{"x"}, "c", {"x"}, kWrite}, scheduled("a", "c"), kStrikesToConfirm);
+  LinkInquiry inquiry({{"x"}, "c", {"x"}, kWrite}, scheduled("a", "c"), kThresholds.strikes);
   const ProbeResult away{.problem = Problem{Reason::peer_away}};
   while (std::holds_alternative<Step>(inquiry.next(context, {}))) inquiry.record(&away, context);
   EXPECT_TRUE(std::holds_alternative<LinkInquiry::GivenUp>(inquiry.next(context, {})));

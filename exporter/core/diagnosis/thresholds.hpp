@@ -1,0 +1,96 @@
+#pragma once
+
+#include "probe/base/units.hpp"
+
+namespace fabricprobe {
+
+// Every number on which a verdict of the diagnosis depends. After a change, run tests/sim/benchmark.
+struct Thresholds {
+  // Confirming and clearing.
+
+  // Failures in a row, 0.5 to 1 s apart, that are no longer chance: one reading in 50 is low for no reason.
+  int strikes = 3;
+  // A stall cannot raise a reading, but a port that fails at times can pass once.
+  int passes_to_clear = 2;
+  // Between retests of a standing fault. The tournament retests it in most slots anyway.
+  int retest_slots = 2;
+  // A skip that says "not now" is waited out, but not for ever.
+  int most_skips = 16;
+
+  // Telling a port from its host.
+
+  // A burst of stalls on a host is over within this many slots.
+  int burst_slots = 3;
+  // Slowness that lasts this long is no burst.
+  constexpr int lasting_slots() const { return 2 * burst_slots; }
+  // Each round makes a false alarm by chance 50 times rarer.
+  int rounds = 2;
+  // A fleet of more nodes has that many more chances of one, and plays one more round.
+  size_t small_fleet = 16;
+  // One for each recent stall. More would not fit in a slow port's budget.
+  int most_extra_rounds = 4;
+  // Passes of sibling rails in each round. A host in a burst may pass one probe by chance, but hardly three.
+  int siblings = 3;
+  // Two pairs of witnesses have then failed with each other twice, so the trouble is shared.
+  int most_failed_controls = 4;
+
+  // Telling a path from a switch.
+
+  // On one flow label. Nothing vouches for a link as witnesses do for a port, so it takes more.
+  int strikes_to_blame_fabric = 5;
+  // Other labels, and then neighbours of the peer, that must fail too. One may share the bad path by chance.
+  int other_ways = 2;
+  // The two ports' own inquiries take several seconds. Light probes ask after them meanwhile.
+  int most_asks = 8;
+  Duration ask_interval = 2s;
+  // Of the last 16 partners. That outlasts a burst, and a port that fails half of the time seldom gets there.
+  size_t failures_afar = 14;
+
+  // Faults that come and go. Failures are counted among the last 64 first attempts.
+
+  // With this many, passing a retest is no news.
+  int frequent_failures = 8;
+  // A quarter, which is more than one burst can leave.
+  int intermittent_failures = 16;
+  // Than its witnesses and its sibling rails.
+  int times_more_often = 3;
+  // Among four nodes, a witness has a third as many failures from this port alone.
+  int times_more_often_if_lossy = 2;
+  // Runs of failures, and changes of peer between them. Fewer may be one burst, or one bad peer.
+  size_t least_episodes = 4;
+  // In a row. A port that fails half of the time does that once in 65,000 tries.
+  size_t passes_to_recover = 16;
+  // Stalls seldom lose packets, so a failure with resends counts this much more. At 0.1% loss, 15 of 64 fail.
+  size_t loss_weight = 2;
+
+  // Ports near the mark.
+
+  // Below the mark, as a share of the expected rate: three times the noise of a reading.
+  double near_the_mark = 0.1;
+  // A pass proves a port sound if it gets this far from the mark towards the full rate.
+  double convincing_share = 0.6;
+  // A failure this close under the mark is noise, if the port reads above the mark on average.
+  double noise = 0.03;
+  // A repair shows as a rise of the average. The rise, times the root of the passes in a row, must reach
+  // this: five times the noise.
+  constexpr double rise_to_clear() const { return 5 * noise; }
+  // Even without a rise, this many passes in a row clear a fault. It is also the length of the average.
+  int long_run = 64;
+
+  // A port's own state and counters.
+
+  // Long enough to see a pattern, and short enough to clear soon after a repair.
+  Duration history = 10min;
+  // A reseat or a switch's reboot gives one or two.
+  size_t flaps = 3;
+  // A cable that is plugged in gives one burst of errors; a bad one keeps giving them.
+  int error_rises = 5;
+  // A few errors are within what the standards allow.
+  uint64_t errors = 50;
+  // Errors are normal for this long after a link has come up.
+  Duration link_training = 15s;
+};
+
+inline constexpr Thresholds kThresholds;
+
+}  // namespace fabricprobe
