@@ -85,7 +85,8 @@ constexpr std::string_view kAskDoctor = "run 'fabricprobe doctor' on this node";
 
 #define FABRICPROBE_REASON_VALUE(name, ...) name,
 #define FABRICPROBE_REASON_NAME(name, ...) std::string_view(#name),
-#define FABRICPROBE_REASON_ROW(name, kind, trait, step) ReasonProperties{ReasonKind::kind, ReasonTrait::trait, step},
+#define FABRICPROBE_REASON_ROW(name, kind, trait, step) \
+  ReasonProperties{ReasonKind::kind, ReasonTrait::trait, step},
 
 enum class Reason : uint8_t { FABRICPROBE_REASONS(FABRICPROBE_REASON_VALUE) };
 constexpr auto names_of(Reason) { return std::array{FABRICPROBE_REASONS(FABRICPROBE_REASON_NAME)}; }
@@ -97,10 +98,14 @@ inline constexpr EnumMap<Reason, ReasonProperties> kReasons{{FABRICPROBE_REASONS
 
 constexpr bool is_probe_failure(Reason reason) { return kReasons[reason].kind == ReasonKind::failure; }
 constexpr bool is_gpu_skip(Reason reason) { return kReasons[reason].kind == ReasonKind::gpu_skip; }
-constexpr bool is_skip(Reason reason) { return kReasons[reason].kind == ReasonKind::skip || is_gpu_skip(reason); }
+constexpr bool is_skip(Reason reason) {
+  return kReasons[reason].kind == ReasonKind::skip || is_gpu_skip(reason);
+}
 constexpr bool is_transient(Reason reason) { return kReasons[reason].trait == ReasonTrait::transient; }
 constexpr bool is_outage(Reason reason) { return kReasons[reason].trait == ReasonTrait::outage; }
-constexpr bool is_port_state(Reason reason) { return kReasons[reason].trait == ReasonTrait::port_state || is_outage(reason); }
+constexpr bool is_port_state(Reason reason) {
+  return kReasons[reason].trait == ReasonTrait::port_state || is_outage(reason);
+}
 
 // Why a probe, or one step of it, did not pass.
 struct Problem {

@@ -3,7 +3,6 @@
 namespace fabricprobe {
 namespace {
 
-
 bool is_physical(Counter counter) { return counter < Counter::link_downs; }
 
 std::optional<Evidence> evidence_if(bool faulty, auto describe) {
@@ -108,7 +107,8 @@ void PortConditions::update(const Counters& counters, Time now) {
 }
 
 void PortConditions::judge_history(Time now) {
-  while (!recent_flaps_.empty() && recent_flaps_.front() + kThresholds.history < now) recent_flaps_.pop_front();
+  while (!recent_flaps_.empty() && recent_flaps_.front() + kThresholds.history < now)
+    recent_flaps_.pop_front();
   while (!rises_.empty() && rises_.front().at + kThresholds.history < now) rises_.pop_front();
   int error_rises = 0;
   uint64_t errors = 0;
@@ -123,9 +123,11 @@ void PortConditions::judge_history(Time now) {
     if (raises || now >= restored_until_)
       set(reason, evidence_if(raises || (keeps && has(reason)), describe));
   };
-  judge(Reason::flapping, recent_flaps_.size() >= kThresholds.flaps, !recent_flaps_.empty(),
-        [&] { return fmt::format("down {} times in {}", recent_flaps_.size(), to_string(kThresholds.history)); });
-  judge(Reason::link_errors, error_rises >= kThresholds.error_rises && errors >= kThresholds.errors, error_rises > 1,
+  judge(Reason::flapping, recent_flaps_.size() >= kThresholds.flaps, !recent_flaps_.empty(), [&] {
+    return fmt::format("down {} times in {}", recent_flaps_.size(), to_string(kThresholds.history));
+  });
+  judge(Reason::link_errors, error_rises >= kThresholds.error_rises && errors >= kThresholds.errors,
+        error_rises > 1,
         [&] { return fmt::format("{} physical errors in {}", errors, to_string(kThresholds.history)); });
 }
 

@@ -102,7 +102,8 @@ std::variant<Step, PortInquiry::Finding> PortInquiry::next_in_rounds(InquiryCont
   }
   // For GPU memory, the sibling is the same port with host memory. If that fails too, it is the cable.
   const bool of_gpu = ability_.memory() != Memory::host;
-  if (rounds_.siblings_failed >= std::min(rounds_.siblings_passed + kThresholds.siblings, kThresholds.siblings * 2)) {
+  if (rounds_.siblings_failed >=
+      std::min(rounds_.siblings_passed + kThresholds.siblings, kThresholds.siblings * 2)) {
     if (rounds_.siblings_passed > 0) return Finding::undecided;
     return of_gpu ? Finding::port : Finding::host;
   }
