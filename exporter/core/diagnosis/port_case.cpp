@@ -18,9 +18,11 @@ void NearMark::Average::add(const Average& more) {
 }
 
 void NearMark::failed(double ratio, double pass_ratio) {
-  std::shift_right(lows_.begin(), lows_.end(), 1);
+  std::ranges::rotate(lows_, lows_.end() - 1);
   lows_.front() = static_cast<float>(ratio);
   if (!is_near(ratio, pass_ratio)) return;
+  // What came before a long run of passes, or far below the mark, was another state of the port.
+  if (run_.count == kThresholds.long_run || !is_near(before_.value, pass_ratio)) before_ = run_ = {};
   before_.add(std::exchange(run_, {}));
   before_.add({static_cast<float>(ratio), 1});
 }

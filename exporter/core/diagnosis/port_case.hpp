@@ -57,6 +57,8 @@ class NearMark {
   // Whether the passes since the last failure show that it has been repaired.
   bool repaired(double pass_ratio) const;
   bool has_risen() const;
+  // From here on, readings from when the port was healthy must not outweigh the new ones.
+  void fault_raised() { before_.count = std::min(before_.count, kThresholds.frequent_failures); }
   void cleared() { *this = {}; }
 
  private:

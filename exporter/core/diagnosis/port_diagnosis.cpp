@@ -268,6 +268,7 @@ void PortDiagnosis::raise(PortCase& port_case, Fault fault, Time now) {
   events_.push_back({true, fault});
   port_case.fault = std::move(fault);
   port_case.standing = Standing::faulted;
+  port_case.near_mark.fault_raised();
   port_case.passes = 0;
   port_case.end_inquiry();
   plan_retest(port_case, kThresholds.retest_slots * context_.slot, now);

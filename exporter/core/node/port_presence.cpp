@@ -50,7 +50,7 @@ Expectation PortSet::expectation_of(const LocalPort& port) const {
   if (port.was_active) return {Expected::yes, "it was active before"};
   if (auto sign = port.present ? sign_of_a_cable(port.report.port) : std::nullopt)
     return with_peers(std::move(*sign));
-  if (port.peers_had_it && !(votes_.complete() && !votes_.tallies().empty()))
+  if (port.peers_had_it && (!votes_.complete() || votes_.tallies().empty()))
     return {Expected::yes, "its peers have it"};
   return by_peers;
 }
@@ -93,7 +93,7 @@ void PortSet::judge_presence(LocalPort& port, Time now) {
       bound ? !function->has_netdev : port.present && port.report.port.netdev_is_lent && !long_broken;
   if (!accused) port.accused_since = now;
   if (lent != port.lent) port.conditions.pardon_flaps(now - kLoanChangeover);
-  if (port.lent && !lent) port.returning_until = now + kLoanChangeover;
+  if (port.lent && !lent && !long_broken) port.returning_until = now + kLoanChangeover;
   port.lent = lent;
   if (bound && !lent)
     port.expectation = {std::min(level, Expected::perhaps),
@@ -116,8 +116,9 @@ void PortSet::apply_expected_count() {
   };
   // A port that leads nowhere near the fabric does not make up for a dead one.
   const auto counts = [&](const LocalPort& port) {
-    return !is_dark(port) && !(port.view.reached.empty() && port.isolation(peers_) &&
-                               port.obstacle->reason == Reason::never_reached);
+    const bool leads_nowhere =
+        port.view.reached.empty() && port.isolation(peers_) && port.obstacle->reason == Reason::never_reached;
+    return !is_dark(port) && !leads_nowhere;
   };
   const auto dark = std::ranges::count_if(ports_, is_dark);
   unnamed_shortage_ = static_cast<int>(

@@ -182,7 +182,9 @@ std::vector<Fault> PortSet::restore(const StoredState& stored, Time now) {
     if (!fault.port.device.empty()) {
       if (!names_now.contains(fault.port)) continue;
       fault.port = names_now[fault.port];
-      find(fault.port)->conditions.restore(fault, now);
+      auto& port = *find(fault.port);
+      port.conditions.restore(fault, now);
+      if (is_outage(fault.reason)) port.accused_since.reset();
     }
     faults.push_back(std::move(fault));
   }

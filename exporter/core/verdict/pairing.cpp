@@ -49,13 +49,13 @@ bool alone_in_subnet(const PortView& port, Ports ports) {
 
 // Those of `ports` whose subnet shows their rail. Routed rails have a subnet for each port, even if a storage
 // NIC beside them shares one with its peers. So at least a third of the like ports must share theirs.
-std::set<const PortView*> told_by_subnet(Ports ports, Ports others) {
+std::set<const PortView*> told_by_subnet(Ports ports, Ports facing) {
   std::map<std::string, std::pair<int, int>> by_model;
   for (const auto& port : ports) {
     auto& [addressed, shared] = by_model[port.model];
     if (port.subnet.empty()) continue;
     ++addressed;
-    shared += std::ranges::find(others, port.subnet, &PortView::subnet) != others.end();
+    shared += std::ranges::find(facing, port.subnet, &PortView::subnet) != facing.end();
   }
   std::set<const PortView*> told;
   for (const auto& port : ports) {

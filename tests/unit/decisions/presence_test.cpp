@@ -90,6 +90,16 @@ TEST_F(Presence, LoanDoesNotRepairAnOldFault) {
   EXPECT_THAT(restart().faults(), ElementsAre("mlx5_5:1 port_missing"));
 }
 
+TEST_F(Presence, NorDoesTheLoanOfItsNetdevAndARestart) {
+  self.scan();
+  leave_socket_empty(self);
+  self.scan();
+  self.now += 1min;
+  self.ports[5].port.netdev_is_lent = true;
+  EXPECT_THAT(self.scan().faults(), ElementsAre("mlx5_5:1 port_down"));
+  EXPECT_THAT(restart().scan().faults(), ElementsAre("mlx5_5:1 port_down"));
+}
+
 TEST_F(Presence, AbsentNicGoesByItsAddressIfTheNextOneTookItsName) {
   remove_nic(self);
   self.ports[5].port.id.device = "mlx5_5";
