@@ -22,7 +22,8 @@ fabricprobe_module(host/state messages setup)
 fabricprobe_module(host/gpu_helper gpu messages)
 
 # peer: talking to other nodes, and probing with them.
-fabricprobe_module(peer/channel messages ports threads)
+fabricprobe_module(peer/meeting messages node threads)
+fabricprobe_module(peer/channel meeting ports)
 fabricprobe_module(peer/session channel gpu_helper setup watch)
 
 # report: what users read.
@@ -33,7 +34,8 @@ fabricprobe_module(report/check_report node_status sweep)
 # serve and check: the two long-running commands.
 fabricprobe_module(serve/web setup restinio PkgConfig::crypt)
 fabricprobe_module(serve/service node_status session web)
-fabricprobe_module(check check_report session)
+fabricprobe_module(check/sweeper meeting sweep)
+fabricprobe_module(check check_report session sweeper)
 
 # cli: the short commands, and the flags of all.
 fabricprobe_module(cli/commands channel gpu_helper node_status web)

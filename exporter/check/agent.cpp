@@ -6,7 +6,7 @@
 
 #include "exporter/check/launch.hpp"
 #include "exporter/host/state/running_exporter.hpp"
-#include "exporter/peer/session/prober.hpp"
+#include "exporter/peer/session/verbs_prober.hpp"
 #include "exporter/report/node_status/documents.hpp"
 
 namespace fabricprobe {
@@ -158,7 +158,7 @@ class Agent {
     std::quick_exit(0);
   }
 
-  Prober prober_;
+  VerbsProber prober_;
   const std::filesystem::path state_dir_;
   const bool force_;
   Handover exporter_;

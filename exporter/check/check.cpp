@@ -5,7 +5,8 @@
 #include <iostream>
 
 #include "exporter/check/launched_agent.hpp"
-#include "exporter/check/sweeper.hpp"
+#include "exporter/check/running_exporter.hpp"
+#include "exporter/check/sweeper/sweeper.hpp"
 #include "probe/base/text.hpp"
 
 #include <asio/signal_set.hpp>

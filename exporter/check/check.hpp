@@ -1,18 +1,16 @@
 #pragma once
 
 #include "exporter/check/launch.hpp"
+#include "exporter/check/sweeper/sweeper.hpp"
 #include "exporter/core/sweep/plan.hpp"
 #include "exporter/host/setup/setup.hpp"
 #include "exporter/report/check_report/present.hpp"
 
 namespace fabricprobe {
 
-struct CheckOptions {
+struct CheckOptions : SweepOptions {
   std::vector<std::string> known_good;
   Selector devices;
-  SweepShape shape;
-  Tuning tuning;
-  std::optional<Duration> soak;
   std::optional<Launch> launch;  // without one, the hosts' exporters do the work
   Presentation presentation;
 };

@@ -5,6 +5,7 @@
 
 #include <asio/local/stream_protocol.hpp>
 #include <asio/read_until.hpp>
+#include <asio/steady_timer.hpp>
 #include <asio/write.hpp>
 #include <fstream>
 #include <sstream>

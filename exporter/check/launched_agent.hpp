@@ -2,7 +2,7 @@
 
 #include "exporter/check/agent.hpp"
 #include "exporter/check/launch.hpp"
-#include "exporter/check/remote.hpp"
+#include "exporter/check/sweeper/remote.hpp"
 
 namespace fabricprobe {
 

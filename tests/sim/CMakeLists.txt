@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fleet_sim ${sources})
-target_link_libraries(fleet_sim PRIVATE node_status)
+target_link_libraries(fleet_sim PRIVATE node_status sweeper)
 set_target_properties(fleet_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # Sizes that take a fraction of a second each. The script `benchmark` runs the large ones.
@@ -24,4 +24,5 @@ fabricprobe_simulation(slow-rail 40 4m)
 fabricprobe_simulation(slow-host 40 3m)
 fabricprobe_simulation(healthy 40 20m --bursts 10m)
 fabricprobe_simulation(busy 64 3m)
+fabricprobe_simulation(check 40 1m)
 fabricprobe_simulation(scale-bad-port 301 1m)

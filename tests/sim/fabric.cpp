@@ -5,18 +5,16 @@ namespace {
 
 // In the lab, half of the transfers passed at 0.1% loss.
 constexpr double kIntermittentLowReadings = 0.5;
-// The chance that a transfer shares an uplink with a job, if every node of the leaf runs one.
-constexpr double kJobOnUplink = 0.25;
 // Ethernet is not quite lossless. Of the transfers that meet congestion, or a stalled receiver, these resend.
 constexpr double kResends = 0.25;
 constexpr double kLightProbesLostInBurst = 0.02;
 
-}  // namespace
-
-Route Route::of(const LinkProbe& probe) {
-  const auto& [initiator, responder] = probe.result().ends.items;
-  return {node_named(initiator.node), node_named(responder.node), rail_of(initiator.port)};
+// What a new flow gets of a link that carries `flows` others, which want `load` between them.
+double share_of_link(double speed, double load, int flows) {
+  return std::max(speed - load, speed / (flows + 1));
 }
+
+}  // namespace
 
 Fabric::Fabric(const Model& model, Hosts& hosts)
     : model_(model),
@@ -24,8 +22,33 @@ Fabric::Fabric(const Model& model, Hosts& hosts)
       dice_(model.seed ^ mix(2)),
       ports_(model.nodes * kRails),
       flows_(kRails * model.leaves() * model.spines() * 2) {
-  levels_.resize(ports_.size());
-  for (auto& level : levels_) level = dice_.between(model.lowest_healthy_level, 0.995);
+  for (auto& port : ports_) port.level = dice_.between(model.lowest_healthy_level, 0.995);
+}
+
+Traffic Fabric::traffic(size_t node, size_t rail, Time now) {
+  auto& port = port_of(node, rail);
+  const auto from = std::exchange(port.job_counted_until, now);
+  const auto& job = hosts_.job(node);
+  if (!job || !job->uses(rail)) return port.traffic;
+  const auto time = job->time_exchanging(now) - job->time_exchanging(from);
+  const auto bytes = [&](Defect one_way) {
+    const bool slowed = port.defect.kind == one_way || port.defect.kind == Defect::slow_both;
+    return (kLineRate * std::min({job->load, port.level, slowed ? port.defect.speed : 1})).bytes_in(time);
+  };
+  port.traffic.transmitted += bytes(Defect::slow_transmit);
+  port.traffic.received += bytes(Defect::slow_receive);
+  // A job's own flows meet congestion all the time.
+  port.congestion_signals += time > 0s;
+  return port.traffic;
+}
+
+Counters Fabric::counters(size_t node, size_t rail, Time now) {
+  traffic(node, rail, now);
+  const auto& port = port_of(node, rail);
+  Counters values;
+  values[Counter::congestion_notifications] = {port.congestion_signals};
+  values[Counter::sequence_errors] = {port.resends};
+  return values;
 }
 
 bool Fabric::crosses_spine(const Route& route) const {
@@ -70,39 +93,60 @@ double Fabric::speed_of_ends(const Route& route, Flow& flow, Time now) {
     if (defect.kind == one_way || defect.kind == Defect::slow_both ||
         (defect.kind == Defect::intermittent && dice_.chance(kIntermittentLowReadings))) {
       speed = std::min(speed, defect.speed);
-      flow.signals.congested |= defect.back_pressure;
-      flow.signals.resent |= defect.drops;
+      flow.congested |= defect.back_pressure;
+      flow.resent |= defect.drops;
     }
-    speed = std::min({speed, levels_[node * kRails + route.rail], hosts_.speed(node),
-                      hosts_.job_is_sending(node, now) ? 0.5 : 1});
+    speed = std::min({speed, port_of(node, route.rail).level, hosts_.speed(node)});
+    if (const auto& job = hosts_.job(node);
+        job && job->exchanges_during(route.rail, now, flow.plan.expected_time)) {
+      speed = share_of_link(speed, job->load, 1);
+      flow.congested = true;
+    }
   }
   return speed;
 }
 
-double Fabric::speed_of_switches(const Route& route, size_t spine) {
+// Each busy node has one flow up and one down on each rail. Adaptive routing pools the uplinks.
+double Fabric::speed_of_uplink(size_t leaf, size_t rail, size_t spine, bool upwards, Time now) const {
+  double load = 0;
+  int flows = 0;
+  for (const auto node : hosts_.busy_nodes_of(leaf)) {
+    const auto& job = *hosts_.job(node);
+    if (!adaptive() && mix(job.seed + 2 * (node * kRails + rail) + upwards) % model_.spines() != spine)
+      continue;
+    if (!job.exchanges(rail, now)) continue;
+    load += job.load;
+    ++flows;
+  }
+  const auto& defect = rails_[rail];
+  const double speed = leaf == defect.leaf ? defect.uplink_speed : 1;
+  if (adaptive())
+    return std::min(speed, share_of_link(speed * static_cast<double>(model_.spines()), load, flows));
+  return share_of_link(leaf == defect.leaf && spine == 0 ? std::min(speed, defect.first_uplink_speed) : speed,
+                       load, flows);
+}
+
+double Fabric::speed_of_switches(const Route& route, size_t spine, Time now) const {
   const auto& defect = rails_[route.rail];
   double speed = defect.speed;
-  for (const auto leaf : {model_.leaf_of(route.from), model_.leaf_of(route.to)}) {
+  for (const auto node : {route.from, route.to}) {
+    const auto leaf = model_.leaf_of(node);
     if (leaf == defect.leaf) speed = std::min(speed, defect.leaf_speed);
-    if (!crosses_spine(route)) continue;
-    if (leaf == defect.leaf) speed = std::min(speed, defect.uplink_speed);
-    if (leaf == defect.leaf && spine == 0 && !adaptive()) speed = std::min(speed, defect.first_uplink_speed);
-    // Adaptive routing steers round a job's flows until most uplinks carry one.
-    const double load = kJobOnUplink * hosts_.busy_share_of_leaf(leaf) *
-                        static_cast<double>(model_.leaf_size()) / static_cast<double>(model_.spines());
-    if (dice_.chance(adaptive() ? load * load : load)) speed = std::min(speed, 0.5);
+    if (crosses_spine(route))
+      speed = std::min(speed, speed_of_uplink(leaf, route.rail, spine, node == route.from, now));
   }
   return speed;
 }
 
 void Fabric::begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time now) {
+  flow.route = route;
   const auto& plan = flow.plan = *spec.transfer;
   flow.queue_pairs = spec.path.flow_labels.size();
   const auto stall = hosts_.stall(route.from, route.to, route.rail, now);
   const auto spine = spine_for(route, spec.path.flow_labels.front());
-  const double switches = speed_of_switches(route, spine);
+  const double switches = speed_of_switches(route, spine, now);
   if (switches < 1) congest(flow);
-  flow.signals.resent |= stall.at_receiver && !adaptive() && dice_.chance(kResends);
+  flow.resent |= stall.at_receiver && !adaptive() && dice_.chance(kResends);
   const double level = std::min(switches, speed_of_ends(route, flow, now));
   const double speed = std::min(level * (1 + model_.noise * dice_.normal()), 1.0);
   const double with_warm_up =
@@ -116,8 +160,8 @@ void Fabric::begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time n
 }
 
 void Fabric::congest(Flow& flow) {
-  flow.signals.congested = true;
-  flow.signals.resent |= !adaptive() && dice_.chance(kResends);
+  flow.congested = true;
+  flow.resent |= !adaptive() && dice_.chance(kResends);
 }
 
 // Two flows on one link get half of it each, so each loses as much time as they would have overlapped.
@@ -147,9 +191,16 @@ Measurement Fabric::end(Flow& flow) {
   flow.links.clear();
   const auto& plan = flow.plan;
   const auto wire_time = flow.stops() - flow.began;
+  auto& sender = port_of(flow.route.from, flow.route.rail);
+  auto& receiver = port_of(flow.route.to, flow.route.rail);
+  sender.congestion_signals += flow.congested;
+  sender.resends += flow.resent;
   const auto all_messages = static_cast<double>(plan.warm_up_messages + plan.messages);
   const double sent = all_messages * to_seconds(wire_time) / to_seconds(flow.ends - flow.began);
   const double timed = sent - static_cast<double>(plan.warm_up_messages);
+  const auto moved = static_cast<uint64_t>(sent * plan.message_bytes) * flow.queue_pairs;
+  sender.traffic.transmitted += moved;
+  receiver.traffic.received += moved;
   return {.bytes = static_cast<uint64_t>(timed * plan.message_bytes) * flow.queue_pairs,
           .elapsed = scaled(wire_time, timed / sent),
           .stalled = flow.seen_stall,

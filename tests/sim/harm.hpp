@@ -2,28 +2,24 @@
 
 #include <deque>
 
-#include "tests/sim/hosts.hpp"
+#include "tests/sim/fabric.hpp"
 
 namespace fabricprobe::sim {
 
 // What the timed transfers did to the ports, as the wire saw it. No exporter's own account is taken.
 class Harm {
  public:
-  explicit Harm(size_t nodes) : ports_(nodes * kRails) {}
+  Harm(size_t nodes, const Hosts& hosts) : hosts_(hosts), ports_(nodes * kRails) {}
 
-  void transfer_begins(std::optional<Time> job_since, Time now) {
+  // When a transfer has ended.
+  void add(const Route& route, Time began, Duration wire_time) {
     // A job that starts while the QPs are being connected is too late to be seen.
     constexpr Duration kTooNew = 250ms;
-    starts_on_busy_ports_ += job_since && *job_since + kTooNew < now;
-  }
-
-  void transfer_ended(size_t node, size_t rail, Duration wire_time, Time now) {
-    auto& port = ports_[node * kRails + rail];
-    port.transfers.emplace_back(now, wire_time);
-    port.total += wire_time;
-    for (; port.transfers.front().first + kMinute <= now; port.transfers.pop_front())
-      port.total -= port.transfers.front().second;
-    most_in_a_minute_ = std::max(most_in_a_minute_, port.total);
+    for (const auto node : {route.from, route.to}) {
+      const auto& job = hosts_.job(node);
+      starts_on_busy_ports_ += job && job->uses(route.rail) && job->since + kTooNew < began;
+      add_duty(ports_[node * kRails + route.rail], wire_time, began + wire_time);
+    }
   }
 
   size_t starts_on_busy_ports() const { return starts_on_busy_ports_; }
@@ -37,6 +33,15 @@ class Harm {
     Duration total{};
   };
 
+  void add_duty(PortUse& port, Duration wire_time, Time now) {
+    port.transfers.emplace_back(now, wire_time);
+    port.total += wire_time;
+    for (; port.transfers.front().first + kMinute <= now; port.transfers.pop_front())
+      port.total -= port.transfers.front().second;
+    most_in_a_minute_ = std::max(most_in_a_minute_, port.total);
+  }
+
+  const Hosts& hosts_;
   std::vector<PortUse> ports_;
   Duration most_in_a_minute_{};
   size_t starts_on_busy_ports_ = 0;

@@ -9,18 +9,21 @@ constexpr Duration kJobChange = 3min;
 Duration longest_wait_under_new_jobs(Fleet& fleet) {
   const auto order = fleet.dice.shuffled(fleet.model.nodes);
   const auto idle = std::span(order).first(order.size() / 20);
-  for (size_t i = 0; i < order.size(); ++i) fleet.set_job(order[i], i >= idle.size());
+  for (size_t i = 0; i < order.size(); ++i)
+    fleet.set_job(order[i], i < idle.size()
+                                ? std::nullopt
+                                : std::optional(Job::of(fleet.model.jobs, fleet.dice, Clock::now())));
   // Until then, the ports of a job that has just ended must be left alone.
-  fleet.loop.run_for(ProbeConfig().quiet_period);
+  run_for(ProbeConfig().quiet_period);
 
-  const auto began = fleet.loop.now();
+  const auto began = Clock::now();
   Duration longest{};
-  while (fleet.loop.now() < began + kJobChange) {
-    fleet.loop.run_for(1s);
+  while (Clock::now() < began + kJobChange) {
+    run_for(1s);
     for (const auto node : idle) {
-      for (const auto& port : fleet.exporters[node].node().ports()) {
+      for (const auto& port : fleet.exporter(node)->node.ports()) {
         const auto since = std::max(began, port.statistics.last_reading.value_or(began));
-        longest = std::max(longest, fleet.loop.now() - since);
+        longest = std::max(longest, Clock::now() - since);
       }
     }
   }
@@ -31,7 +34,7 @@ Duration longest_wait_under_new_jobs(Fleet& fleet) {
 
 void healthy_fleet(const Run& run, Scorecard& card) {
   Fleet fleet(run.model);
-  fleet.loop.run_for(run.length);
+  run_for(run.length);
   card.no_port_accused(fleet);
   card.none("host faults", std::ranges::count_if(fleet.alarms, accuses_host));
   const auto of_link = [](const Alarm& alarm) { return alarm.fault.of_link(); };
@@ -50,7 +53,7 @@ void busy_fleet(const Run& run, Scorecard& card) {
   model.between_crashes = std::chrono::years(1);
   Fleet fleet(model);
   Duration longest{};
-  for (const auto end = fleet.loop.now() + run.length; fleet.loop.now() < end;)
+  for (const auto end = Clock::now() + run.length; Clock::now() < end;)
     longest = std::max(longest, longest_wait_under_new_jobs(fleet));
   card.at_most("longest wait of an idle port for a reading", to_seconds(longest), 60, " s");
   card.no_port_accused(fleet);

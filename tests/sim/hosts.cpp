@@ -1,41 +1,15 @@
 #include "tests/sim/hosts.hpp"
 
 namespace fabricprobe::sim {
-namespace {
-
-// A training job exchanges gradients, then computes in silence.
-constexpr Duration kJobStep = 6s;
-constexpr Duration kJobExchange = 2s;
-constexpr Rate kJobRate = kLineRate * 0.5;
-
-}  // namespace
 
 Hosts::Hosts(const Model& model)
-    : model_(model), dice_(model.seed ^ mix(1)), hosts_(model.nodes), jobs_in_leaf_(model.leaves()) {}
+    : model_(model), dice_(model.seed ^ mix(1)), hosts_(model.nodes), busy_nodes_(model.leaves()) {}
 
-void Hosts::set_job(size_t node, bool running, Time now) {
-  auto& host = hosts_[node];
-  if (running == host.job_since.has_value()) return;
-  host.earlier_jobs_bytes = job_bytes(node, now);
-  host.job_since = running ? std::optional(now) : std::nullopt;
-  jobs_in_leaf_[model_.leaf_of(node)] += running ? 1 : -1;
-}
-
-uint64_t Hosts::job_bytes(size_t node, Time now) const {
-  const auto& host = hosts_[node];
-  if (!host.job_since) return host.earlier_jobs_bytes;
-  const auto age = now - *host.job_since;
-  return host.earlier_jobs_bytes +
-         kJobRate.bytes_in(age / kJobStep * kJobExchange + std::min(age % kJobStep, kJobExchange));
-}
-
-bool Hosts::job_is_sending(size_t node, Time now) const {
-  const auto& since = hosts_[node].job_since;
-  return since && (now - *since) % kJobStep < kJobExchange;
-}
-
-double Hosts::busy_share_of_leaf(size_t leaf) const {
-  return jobs_in_leaf_[leaf] / static_cast<double>(model_.leaf_size());
+void Hosts::set_job(size_t node, const std::optional<Job>& job) {
+  hosts_[node].job = job;
+  auto& busy = busy_nodes_[model_.leaf_of(node)];
+  std::erase(busy, node);
+  if (job) busy.push_back(node);
 }
 
 bool Hosts::in_burst(size_t node, size_t rail, Time now) {

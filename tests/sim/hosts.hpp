@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/sim/model.hpp"
+#include "tests/sim/job.hpp"
 
 namespace fabricprobe::sim {
 
@@ -15,12 +15,9 @@ class Hosts {
 
   explicit Hosts(const Model& model);
 
-  void set_job(size_t node, bool running, Time now);
-  std::optional<Time> job_since(size_t node) const { return hosts_[node].job_since; }
-  // What jobs have sent through each of the node's ports so far.
-  uint64_t job_bytes(size_t node, Time now) const;
-  bool job_is_sending(size_t node, Time now) const;
-  double busy_share_of_leaf(size_t leaf) const;
+  void set_job(size_t node, const std::optional<Job>& job);
+  const std::optional<Job>& job(size_t node) const { return hosts_[node].job; }
+  const std::vector<size_t>& busy_nodes_of(size_t leaf) const { return busy_nodes_[leaf]; }
 
   void set_speed(size_t node, double speed) { hosts_[node].speed = speed; }
   double speed(size_t node) const { return hosts_[node].speed; }
@@ -37,8 +34,7 @@ class Hosts {
     std::optional<size_t> socket;  // if it strikes only one
   };
   struct Host {
-    std::optional<Time> job_since;
-    uint64_t earlier_jobs_bytes = 0;
+    std::optional<Job> job;
     double speed = 1;
     Burst burst;  // the present one, or the next
   };
@@ -48,7 +44,7 @@ class Hosts {
   Model model_;
   Dice dice_;
   std::vector<Host> hosts_;
-  std::vector<int> jobs_in_leaf_;
+  std::vector<std::vector<size_t>> busy_nodes_;  // by leaf
 };
 
 }  // namespace fabricprobe::sim

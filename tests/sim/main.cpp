@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "probe/base/text.hpp"
 #include "tests/sim/scenarios.hpp"
 
@@ -22,6 +24,7 @@ constexpr std::array kScenarios{
     Scenario{"slow-host", slow_hosts, "2% of hosts are slow on every rail"},
     Scenario{"healthy", healthy_fleet, "nothing is wrong"},
     Scenario{"busy", busy_fleet, "95% of nodes run jobs"},
+    Scenario{"check", check_all_pairs, "`check` sweeps an idle fleet in which 2% of ports are bad"},
     Scenario{"scale", scale_healthy, "series and memory of one exporter over a whole tournament"},
     Scenario{"scale-bad-port", scale_bad_port, "the same, with one of its ports slow"},
     Scenario{"scale-slow-uplinks", scale_slow_uplinks,
@@ -44,6 +47,10 @@ bool set_flag(Run& run, std::string_view flag, std::string_view value) {
     run.model.topology = value == "on";
   } else if (flag == "--network" && from_name<Network>(value)) {
     run.model.network = *from_name<Network>(value);
+  } else if (flag == "--jobs" && from_name<JobShape>(value)) {
+    run.model.jobs = *from_name<JobShape>(value);
+  } else if (flag == "--busy" && parse_ratio(value)) {
+    run.model.busy_nodes = *parse_ratio(value);
   } else if (flag == "--length" && length && *length > 0s) {
     run.length = *length;
   } else if (flag == "--bursts" && length && *length > 0s) {
@@ -58,9 +65,10 @@ int usage() {
   fmt::print(stderr,
              "usage: fleet_sim SCENARIO [--nodes 64] [--seed 1] [--topology on|off] [--length 10m]\n"
              "                 [--network roce|oversubscribed|infiniband] [--bursts 1h] [--spare 0]\n"
+             "                 [--busy 5%] [--jobs {}]\n"
              "--bursts is the mean time between a host's bursts of stalls. --spare ports may be named late.\n"
              "Exits 1 if a figure misses its target. It takes at least {} nodes.\n\n",
-             kFewestNodes);
+             fmt::join(kNames<JobShape>, "|"), kFewestNodes);
   for (const auto& scenario : kScenarios) fmt::print(stderr, "  {:<20}{}\n", scenario.name, scenario.summary);
   return 2;
 }

@@ -69,10 +69,6 @@ void boot(Node& node, const Model& model, const std::shared_ptr<const Cluster>& 
   for (size_t rail = 0; rail < kRails; ++rail)
     ports.push_back(healthy_port(rail, model.network == Network::infiniband));
   node.update_ports({ports}, now);
-
-  Counters counters;
-  counters.items.fill(CounterValue());
-  for (const auto& report : ports) node.sample_counters(report.port.id, counters, now);
 }
 
 }  // namespace fabricprobe::sim

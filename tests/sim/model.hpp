@@ -19,6 +19,19 @@ enum class Network : uint8_t {
 };
 constexpr auto names_of(Network) { return names("roce", "oversubscribed", "infiniband"); }
 
+enum class JobShape : uint8_t {
+  long_bursts,  // a training job exchanges gradients for seconds, then computes
+  short_gaps,
+  all_to_all,  // in milliseconds
+  trickle,
+  one_rail,
+  saturating,
+  mixed,
+};
+constexpr auto names_of(JobShape) {
+  return names("long-bursts", "short-gaps", "all-to-all", "trickle", "one-rail", "saturating", "mixed");
+}
+
 // The cluster that is simulated, and its everyday troubles. None of them is a fault.
 struct Model {
   size_t nodes = 64;
@@ -38,6 +51,7 @@ struct Model {
   double dead_exporters = 0.01;  // that never run
   Duration between_crashes = 6h;
   double busy_nodes = 0.05;
+  JobShape jobs = JobShape::long_bursts;
   Duration job_length = 30min;
 
   size_t leaf_size() const { return std::min<size_t>(32, nodes / 4); }

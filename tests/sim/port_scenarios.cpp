@@ -13,8 +13,8 @@ class Breakages {
   };
 
   Breakages(const Run& run, Rules rules) : fleet_(run.model), rules_(std::move(rules)) {
-    const auto end = fleet_.loop.now() + run.length;
-    for (size_t round = 0; fleet_.loop.now() < end; ++round) play(kBadShares[round % kBadShares.size()]);
+    const auto end = Clock::now() + run.length;
+    for (size_t round = 0; Clock::now() < end; ++round) play(kBadShares[round % kBadShares.size()]);
   }
 
   size_t named_within(Duration limit) const {
@@ -51,35 +51,31 @@ class Breakages {
     for (const auto port : dice.shuffled(ports)) {
       if (static_cast<double>(bad.size() + 1) > share * static_cast<double>(ports)) break;
       const auto node = port / kRails;
-      if (!fleet_.exporters[node].ready()) continue;
-      const auto kind = rules_.kinds[dice.below(rules_.kinds.size())];
-      // A third of them lie just under the mark.
-      const double speed = dice.between(dice.chance(1.0 / 3) ? 0.8 : 0.25, 0.85);
-      fleet_.fabric.port(node, port % kRails) = {
-          kind, speed, kind != Defect::intermittent && dice.chance(0.5), dice.chance(0.5)};
-      bad[{node, port % kRails}] = {kind};
+      if (!fleet_.ready(node)) continue;
+      const auto& defect = fleet_.fabric.port(node, port % kRails) =
+          PortDefect::at_random(rules_.kinds, dice);
+      bad[{node, port % kRails}] = {defect.kind};
     }
     return bad;
   }
 
   void play(double share) {
     // Off the beat of the slots.
-    fleet_.loop.run_for(fleet_.dice.between(0s, NodeSettings().slot));
-    const auto began = fleet_.loop.now();
+    run_for(fleet_.dice.between(0s, NodeSettings().slot));
+    const auto began = Clock::now();
     auto bad = break_ports(share);
     broken_ += bad.size();
-    fleet_.loop.run_for(rules_.bad_for);
+    run_for(rules_.bad_for);
     for (const auto& [where, port] : bad) fleet_.fabric.port(where.first, where.second) = {};
-    fleet_.loop.run_for(rules_.repaired_for);
+    run_for(rules_.repaired_for);
 
     for (const auto& alarm : std::exchange(fleet_.alarms, {})) {
       if (accuses_port(alarm)) judge(alarm, bad, began);
     }
     for (const auto& [where, port] : bad) {
-      auto& exporter = fleet_.exporters[where.first];
-      const auto& faults = exporter.node().faults();
+      const auto& faults = fleet_.exporter(where.first)->node.faults();
       wrong_directions_ += port.wrong_direction;
-      uncleared_ += port.named && exporter.ready() &&
+      uncleared_ += port.named && fleet_.ready(where.first) &&
                     std::ranges::find(faults, port_on(where.second), &Fault::port) != faults.end();
     }
   }
@@ -110,10 +106,8 @@ class Breakages {
 }  // namespace
 
 void bad_ports(const Run& run, Scorecard& card) {
-  Breakages breakages(run, {.kinds = {Defect::slow_transmit, Defect::slow_receive, Defect::slow_both,
-                                      Defect::unreachable, Defect::mtu},
-                            .bad_for = 2min,
-                            .repaired_for = 1min});
+  Breakages breakages(
+      run, {.kinds = {kSteadyDefects.begin(), kSteadyDefects.end()}, .bad_for = 2min, .repaired_for = 1min});
   const auto broken = breakages.broken();
   card.percent_at_least("named within 3 slots", breakages.named_within(3 * NodeSettings().slot), broken,
                         98 - 100 * static_cast<double>(run.spare) / static_cast<double>(broken));
@@ -128,7 +122,7 @@ void ports_near_the_mark(const Run& run, Scorecard& card) {
     fleet.fabric.port(port / kRails, port % kRails) = {Defect::slow_both, fleet.dice.between(0.85, 0.94)};
     raised[{port / kRails, port % kRails}];
   }
-  fleet.loop.run_for(run.length);
+  run_for(run.length);
 
   size_t others = 0;
   size_t returning = 0;

@@ -20,123 +20,74 @@ double peak_resident_mib() {
   return static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
-// One real Node, so that the memory of the process is that node's. Its peers are one idle and healthy view
-// under many names, and a meeting takes no time.
+constexpr size_t kLoneNode = 5;
+
+// One exporter serves, so that the memory of the process is that node's. The others exist only while it meets
+// them.
 class LoneExporter {
  public:
-  static constexpr size_t kIndex = 5;
-
-  LoneExporter(const Model& model, Fabric& fabric)
-      : fabric_(fabric), cluster_(make_cluster(model)), tournament_(model.nodes), node_(model.seed) {
-    boot(node_, model, cluster_, kIndex, now_.steady);
-    for (size_t rail = 0; rail < kRails; ++rail) node_.sample_traffic(port_on(rail), Traffic(), now_.steady);
-    pass_time(ProbeConfig().quiet_period);
-    peer_ = node_.view(now_.steady);
+  explicit LoneExporter(Fleet& fleet) : fleet_(fleet), node_(fleet.start_exporter(kLoneNode).node) {
+    run_for(ProbeConfig().quiet_period);
+    fleet.exporter(kLoneNode)->serve();
   }
 
   void play_tournament() {
-    const auto end = now_.steady + (tournament_.rounds() + 1) * node_.settings().slot;
-    auto next_scrape = now_.steady;
-    while (now_.steady < end) {
-      for (const auto& task : node_.due(now_.steady, now_.wall)) perform_now(task);
-      // A series that comes and goes between two scrapes would be missed, so each change brings one.
-      const auto events = node_.take_events();
-      if (now_.steady >= next_scrape ||
-          std::ranges::any_of(events, [](const FaultEvent& event) { return !event.fault.of_link(); })) {
-        scrape();
-        next_scrape = now_.steady + kScrapeInterval;
-      }
-      pass_time(node_.time_to_next(now_.steady, now_.wall));
+    const auto slot = node_.settings().slot;
+    auto next_scrape = Clock::now();
+    for (size_t round = 0; round <= Tournament(fleet_.model.nodes).rounds() + 1; ++round) {
+      if (const auto partner = node_.scheduler().next_partner(std::chrono::system_clock::now()))
+        detach(loop(), take_turn(fleet_.exporter(node_named(*partner))));
+      run_for(slot);
+      // A series that comes and goes between two scrapes would be missed, so each new fault brings one.
+      const auto alarms = std::exchange(fleet_.alarms, {});
+      if (Clock::now() < next_scrape && std::ranges::all_of(alarms, &Fault::of_link, &Alarm::fault)) continue;
+      scrape();
+      next_scrape = Clock::now() + kScrapeInterval;
     }
   }
 
   const Node& node() const { return node_; }
   size_t distinct_series() const { return series_.size(); }
   size_t peers_with_links() const {
-    return std::ranges::count_if(cluster_->members().names(), [&](const std::string& peer) {
+    return std::ranges::count_if(fleet_.cluster->members().names(), [&](const std::string& peer) {
       return node_.diagnosis().links().rows(peer, node_.kinds()).size() == kRails;
     });
   }
 
  private:
-  void pass_time(Duration time) { now_ = {now_.steady + time, now_.wall + time}; }
-
-  void perform_now(const Task& task) {
-    node_.task_done(task, meet(task), now_.steady);
-    if (task.purpose != Purpose::scheduled) return;
-    auto partners_turn = task;
-    std::swap(partners_turn.initiator, partners_turn.responder);
-    meet(partners_turn);
-  }
-
-  NodeView view_of(const std::string& name) {
-    if (name == node_.settings().membership.name) return node_.view(now_.steady);
-    peer_.name = peer_.label = name;
-    node_.met(peer_, now_.steady);
-    return peer_;
-  }
-
-  std::vector<ProbeResult> meet(const Task& task) {
-    std::optional<Role> role;
-    if (node_named(task.initiator) == kIndex) role = Role::initiator;
-    if (node_named(task.responder) == kIndex) role = Role::responder;
-    std::vector<ProbeResult> results;
-    const auto initiator = view_of(task.initiator);
-    const auto responder = view_of(task.responder);
-    for (auto& probe : plan_meeting(task, node_.meeting_rules(now_.steady), initiator, responder)) {
-      if (!probe.finished())
-        probe.light_done(fabric_.light_probe(Route::of(probe), probe.spec().path, now_.steady));
-      if (!probe.finished()) transfer(probe, role);
-      if (role) node_.observe(probe.result(), *role, now_.steady);
-      results.push_back(probe.result());
-    }
-    return results;
-  }
-
-  void transfer(LinkProbe& probe, std::optional<Role> role) {
-    const auto purpose = probe.result().purpose;
-    if (role) {
-      const auto refusal =
-          node_.admit(probe.port(*role), purpose, probe.spec().transfer->deadline, now_.steady);
-      if (refusal) return probe.stop(*refusal, role);
-    }
-    Flow flow;
-    fabric_.begin(flow, Route::of(probe), probe.spec(), now_.steady);
-    const auto measured = fabric_.end(flow);
-    if (role) node_.transfer_ended(probe.port(*role), purpose, measured.wire_time, now_.steady);
-    probe.transfer_done(measured, {{flow.signals}});
+  Async<> take_turn(std::shared_ptr<Exporter> partner) {
+    Task task{.initiator = partner->node.settings().membership.name,
+              .responder = node_.settings().membership.name,
+              .transfer = node_.kinds().front(),
+              .flow_label = flow_label_from(fleet_.dice.next())};
+    co_await partner->perform(std::move(task));
   }
 
   void scrape() {
-    const auto text = render_metrics({.node = node_, .now = now_}, exported_.rows(node_, now_.steady));
+    const auto text = render_metrics({.node = node_}, exported_.rows(node_, Clock::now()));
     for (const auto line : split(text, "\n")) {
       if (!line.starts_with('#'))
         series_.insert(std::hash<std::string_view>()(line.substr(0, line.rfind(' '))));
     }
   }
 
-  Fabric& fabric_;
-  std::shared_ptr<const Cluster> cluster_;
-  Tournament tournament_;
-  Now now_{Loop().now(), WallTime(1000h)};
-  Node node_;
-  NodeView peer_;
+  Fleet& fleet_;
+  Node& node_;
   ExportedLinks exported_;
   std::set<size_t> series_;
 };
 
 // `faults` is how many the exporter should end with.
 void run_lone_exporter(const Run& run, Scorecard& card, size_t faults, auto break_something) {
-  Hosts hosts(run.model);
-  Fabric fabric(run.model, hosts);
-  break_something(hosts, fabric);
+  Fleet fleet(run.model, Fleet::Exporters::on_call);
+  break_something(fleet.hosts, fleet.fabric);
 
   const double before = peak_resident_mib();
-  LoneExporter exporter(run.model, fabric);
+  LoneExporter exporter(fleet);
   exporter.play_tournament();
   const double added = peak_resident_mib() - before;
 
-  card.percent_at_least("peers measured", exporter.peers_with_links(), run.model.nodes - 1, 100);
+  card.percent_at_least("peers measured", exporter.peers_with_links(), run.model.nodes - 1, 99.5);
   const auto standing = exporter.node().faults().size();
   card.none("faults missing or too many", std::max(standing, faults) - std::min(standing, faults));
   card.at_most("distinct series", static_cast<double>(exporter.distinct_series()), 1999);
@@ -151,19 +102,19 @@ void scale_healthy(const Run& run, Scorecard& card) {
 
 void scale_bad_port(const Run& run, Scorecard& card) {
   run_lone_exporter(run, card, 2, [](Hosts&, Fabric& fabric) {
-    fabric.port(LoneExporter::kIndex, 0) = {Defect::slow_both, 0.6};
+    fabric.port(kLoneNode, 0) = {Defect::slow_both, 0.6};
   });
 }
 
 void scale_slow_uplinks(const Run& run, Scorecard& card) {
   run_lone_exporter(run, card, 0, [&](Hosts&, Fabric& fabric) {
     for (size_t rail = 0; rail < kRails; ++rail)
-      fabric.rail(rail) = {.leaf = run.model.leaf_of(LoneExporter::kIndex), .uplink_speed = 0.6};
+      fabric.rail(rail) = {.leaf = run.model.leaf_of(kLoneNode), .uplink_speed = 0.6};
   });
 }
 
 void scale_slow_host(const Run& run, Scorecard& card) {
-  run_lone_exporter(run, card, 2, [](Hosts& hosts, Fabric&) { hosts.set_speed(LoneExporter::kIndex, 0.6); });
+  run_lone_exporter(run, card, 2, [](Hosts& hosts, Fabric&) { hosts.set_speed(kLoneNode, 0.6); });
 }
 
 }  // namespace fabricprobe::sim

@@ -27,6 +27,9 @@ void slow_hosts(const Run& run, Scorecard& card);
 void healthy_fleet(const Run& run, Scorecard& card);
 void busy_fleet(const Run& run, Scorecard& card);
 
+// `check` of all pairs, with some ports bad.
+void check_all_pairs(const Run& run, Scorecard& card);
+
 // One exporter through a whole tournament, whatever `length` is.
 void scale_healthy(const Run& run, Scorecard& card);
 void scale_bad_port(const Run& run, Scorecard& card);

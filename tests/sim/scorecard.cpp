@@ -56,7 +56,7 @@ void Scorecard::few_false_link_faults(const Fleet& fleet, size_t count) {
 
 void explain(const Alarm& false_alarm) {
   fmt::print(stderr, "  false alarm at {:.1f} s on node {}: {}, blame {}\n",
-             to_seconds(false_alarm.at - Loop().now()), false_alarm.node, describe(false_alarm.fault),
+             to_seconds(false_alarm.at - kBoot), false_alarm.node, describe(false_alarm.fault),
              name_of(false_alarm.fault.blame));
 }
 

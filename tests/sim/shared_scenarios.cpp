@@ -15,8 +15,8 @@ void run_with_bad_rail(const Run& run, RailDefect defect, std::initializer_list<
     const auto rail = fleet.dice.below(kRails);
     defect.leaf = fleet.dice.below(model.leaves());
     fleet.fabric.rail(rail) = defect;
-    const auto began = fleet.loop.now();
-    fleet.loop.run_for(run.length / 2);
+    const auto began = Clock::now();
+    run_for(run.length / 2);
 
     fmt::print("  {} jobs\n", with_jobs ? "with" : "without");
     card.no_port_accused(fleet);
@@ -84,12 +84,12 @@ void slow_hosts(const Run& run, Scorecard& card) {
   Fleet fleet(run.model);
   std::set<size_t> slow;
   for (const auto node : fleet.dice.shuffled(run.model.nodes)) {
-    if (slow.size() > run.model.nodes / 50 || !fleet.exporters[node].ready()) continue;
+    if (slow.size() > run.model.nodes / 50 || !fleet.ready(node)) continue;
     fleet.hosts.set_speed(node, fleet.dice.between(0.4, 0.85));
     slow.insert(node);
   }
-  const auto began = fleet.loop.now();
-  fleet.loop.run_for(run.length);
+  const auto began = Clock::now();
+  run_for(run.length);
 
   std::set<size_t> named;
   size_t false_alarms = 0;

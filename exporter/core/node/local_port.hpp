@@ -53,6 +53,7 @@ struct LocalPort {
   bool peers_had_it = false;          // before a restart
   Expectation expectation;            // while it is not active
   bool lent = false;                  // to a pod or a virtual machine
+  Time rebinding_until{};             // after its driver has gone, while another may take over
   Time returning_until{};             // after a loan, while its link trains
   std::optional<Time> accused_since;  // of being down or missing; none if since before a restart
   bool reseated = false;  // it went down during a pause, so its history may be that of another cable

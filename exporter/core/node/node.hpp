@@ -83,6 +83,7 @@ class Node {
   void warn(Reason reason, const std::string& detail);
   // Whether a stored fault may have been lost, and would not have been found again yet.
   bool in_doubt() const { return in_doubt_; }
+  bool has_events() const { return !events_.empty(); }
   std::vector<FaultEvent> take_events() { return std::exchange(events_, {}); }
   const NodeSettings& settings() const { return settings_; }
   const std::vector<TransferKind>& kinds() const { return kinds_; }

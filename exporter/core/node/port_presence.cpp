@@ -12,6 +12,8 @@ namespace {
 constexpr Time kBootEnds{2min};
 // A pod's runtime takes a link down before it moves the NIC, and the link trains again after its return.
 constexpr Duration kLoanChangeover = 20s;
+// On its way to vfio, a function has no driver until the old one has let go of it.
+constexpr Duration kRebinding = 5s;
 
 std::optional<std::string> sign_of_a_cable(const Port& port) {
   const auto& [state, physical_state] = port.status;
@@ -99,7 +101,14 @@ void PortSet::judge_presence(LocalPort& port, Time now) {
     port.expectation = {std::min(level, Expected::perhaps),
                         fmt::format("{} is bound to {}", function->pci_address, function->driver)};
 
-  if (lent || now < port.returning_until) {
+  const bool unbound = function != nullptr && function->driver.empty();
+  if (!unbound) port.rebinding_until = Time::max();
+  if (unbound) port.rebinding_until = std::min(port.rebinding_until, now + kRebinding);
+
+  if (unbound && port.seen_active && !accused && now < port.rebinding_until) {
+    level = Expected::perhaps;
+    review_at_ = std::min(review_at_, port.rebinding_until);
+  } else if (lent || now < port.returning_until) {
     level = Expected::no;
     if (!lent) review_at_ = std::min(review_at_, port.returning_until);
   } else if (level == Expected::yes && now < kBootEnds && !port.seen_active && !accused) {

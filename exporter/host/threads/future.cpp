@@ -1,12 +1,28 @@
 #include "exporter/host/threads/future.hpp"
 
+#include <asio/steady_timer.hpp>
+
+// The simulator links its own version of this file, in which time jumps.
+
 namespace fabricprobe {
+
+struct Signal::Timer : asio::steady_timer {
+  using asio::steady_timer::steady_timer;
+};
+
+Signal::Signal(asio::io_context& loop) : timer_(std::make_unique<Timer>(loop)) {}
+Signal::~Signal() = default;
+
+void Signal::raise() {
+  raised_ = true;
+  timer_->cancel();
+}
 
 Async<bool> Signal::wait(Time limit) {
   if (!raised_) {
     std::error_code cancelled;
-    timer_.expires_at(limit);
-    co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+    timer_->expires_at(limit);
+    co_await timer_->async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
   }
   co_return std::exchange(raised_, false);
 }

@@ -6,7 +6,6 @@
 #include <asio/co_spawn.hpp>
 #include <asio/io_context.hpp>
 #include <asio/redirect_error.hpp>
-#include <asio/steady_timer.hpp>
 #include <asio/use_awaitable.hpp>
 #include <memory>
 #include <optional>
@@ -24,17 +23,17 @@ using Async = asio::awaitable<T>;
 // Wakes a coroutine on the loop. A signal is kept until someone waits for it.
 class Signal {
  public:
-  explicit Signal(asio::io_context& loop) : timer_(loop) {}
+  explicit Signal(asio::io_context& loop);
+  ~Signal();
 
-  void raise() {
-    raised_ = true;
-    timer_.cancel();
-  }
+  void raise();
   // Says whether it was raised before `limit`.
   Async<bool> wait(Time limit);
 
  private:
-  asio::steady_timer timer_;
+  struct Timer;
+
+  std::unique_ptr<Timer> timer_;
   bool raised_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <asio/read.hpp>
 #include <asio/ssl.hpp>
+#include <asio/steady_timer.hpp>
 #include <asio/write.hpp>
 
 #include "exporter/peer/channel/psk.hpp"
@@ -58,11 +59,6 @@ void Channel::limit_to(Time limit) {
 void Channel::check(std::error_code status) const {
   if (status)
     throw ChannelError({Reason::peer_away, state_->timed_out ? "no answer in time" : status.message()});
-}
-
-void Channel::throw_unexpected(bool got_a_message) {
-  if (got_a_message) throw ChannelError({Reason::version_mismatch, "the peer sent a message out of turn"});
-  throw ChannelError({Reason::peer_away, "the peer hung up"});
 }
 
 Async<> Channel::connect(asio::ip::tcp::endpoint peer, Key key, Time limit) {

@@ -76,9 +76,10 @@ void Dialer::keep_only(const Members& members) {
 }
 
 Async<Call> Dialer::greet(Race& race, Address address, Key key) {
-  Call call{.channel = std::make_shared<Channel>(asio::ip::tcp::socket(loop_)), .address = address};
+  const auto channel = std::make_shared<Channel>(asio::ip::tcp::socket(loop_));
+  Call call{.channel = channel, .address = address};
   const asio::ip::tcp::endpoint endpoint(asio::ip::make_address(to_string(address)), race.port);
-  co_await call.channel->connect(endpoint, key, Clock::now() + kAttemptPatience);
+  co_await channel->connect(endpoint, key, Clock::now() + kAttemptPatience);
 
   const auto sent = race.greeting.time = std::chrono::system_clock::now();
   const Message greeting = race.greeting;

@@ -16,14 +16,6 @@ struct DialSettings {
   Selector interfaces;
 };
 
-// A channel on which the wanted node has answered the greeting.
-struct Call {
-  std::shared_ptr<Channel> channel;
-  Hello hello;
-  Address address{};
-  Duration clock_offset{};  // the peer's clock less this node's
-};
-
 // Finds the control path to a peer by trying its addresses, and remembers the one that worked.
 class Dialer {
  public:

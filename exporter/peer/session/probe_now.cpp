@@ -17,7 +17,7 @@ struct PortTest {
   bool of_a_fault = false;
 };
 
-Task probe_task(Prober& prober, const PortTest& test, const std::string& peer) {
+Task probe_task(VerbsProber& prober, const PortTest& test, const std::string& peer) {
   const auto& self = prober.node.settings().membership.name;
   auto task = task_with(self, test.port, test.role, peer);
   task.purpose = Purpose::stand_in;
@@ -28,7 +28,7 @@ Task probe_task(Prober& prober, const PortTest& test, const std::string& peer) {
 }
 
 // Whether it passed; nothing without a verdict.
-Async<std::optional<bool>> probe_port(Prober& prober, PortTest test, Time limit) {
+Async<std::optional<bool>> probe_port(VerbsProber& prober, PortTest test, Time limit) {
   for (size_t rank = 0; rank < kPeersTried && Clock::now() < limit; ++rank) {
     const auto membership = prober.node.settings().membership;
     if (!membership.has_peers() || rank + 1 == membership.cluster->members().size()) break;
@@ -46,7 +46,7 @@ Async<std::optional<bool>> probe_port(Prober& prober, PortTest test, Time limit)
   co_return std::nullopt;
 }
 
-Async<> retest_faults(Prober& prober, Time limit) {
+Async<> retest_faults(VerbsProber& prober, Time limit) {
   const auto& diagnosis = prober.node.diagnosis().ports();
   const auto faults = diagnosis.faults();
   for (const auto& fault : faults) {
@@ -68,7 +68,7 @@ Async<> retest_faults(Prober& prober, Time limit) {
   }
 }
 
-Async<std::vector<PortId>> probe_every_port(Prober& prober, Time limit) {
+Async<std::vector<PortId>> probe_every_port(VerbsProber& prober, Time limit) {
   auto& node = prober.node;
   const auto asked = Clock::now();
   std::vector<PortTest> open;
@@ -112,7 +112,7 @@ Async<std::vector<PortId>> probe_every_port(Prober& prober, Time limit) {
 
 }  // namespace
 
-Async<std::vector<PortId>> probe_now(Prober& prober, Time limit) {
+Async<std::vector<PortId>> probe_now(VerbsProber& prober, Time limit) {
   auto& node = prober.node;
   node.request_begins();
   co_await prober.hardware.refresh();

@@ -4,6 +4,7 @@
 
 #include <asio/local/stream_protocol.hpp>
 #include <asio/read_until.hpp>
+#include <asio/steady_timer.hpp>
 #include <asio/write.hpp>
 
 #include "probe/base/text.hpp"

@@ -17,8 +17,6 @@ namespace fabricprobe {
 namespace {
 
 constexpr Duration kFilePollInterval = 1s;
-// The wall clock can step, so even a long sleep is cut into pieces.
-constexpr Duration kLongestSleep = 1s;
 
 void set_log_level(LogLevel level) {
   constexpr EnumMap<LogLevel, spdlog::level::level_enum> kLevels{
@@ -121,20 +119,11 @@ class Exporter {
   }
 
   Async<> run_tasks() {
-    auto& node = prober_.node;
     while (true) {
-      const Now now;
-      for (auto& task : node.due(now.steady, now.wall)) detach(prober_.loop, run_task(std::move(task)));
+      prober_.start_due_tasks();
       if (announce_findings() && keeper_) keeper_->save_changes(true);
-      co_await prober_.activity.wait(now.steady +
-                                     std::min(node.time_to_next(now.steady, now.wall), kLongestSleep));
+      co_await prober_.wait_for_work();
     }
-  }
-
-  Async<> run_task(Task task) {
-    const auto results = co_await prober_.perform(task);
-    prober_.node.task_done(task, results, Clock::now());
-    prober_.activity.raise();
   }
 
   // Says whether a fault that is stored has come or gone.
@@ -245,7 +234,7 @@ class Exporter {
   const std::filesystem::path state_dir_;
   const std::filesystem::path sysfs_root_;
   const uint16_t web_port_;
-  Prober prober_;
+  VerbsProber prober_;
   Signal hang_up_;
   asio::signal_set signals_;
   HttpServer web_;

@@ -1,4 +1,4 @@
-#include "exporter/check/participants.hpp"
+#include "exporter/check/sweeper/participants.hpp"
 
 #include <gmock/gmock.h>
 

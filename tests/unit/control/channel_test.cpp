@@ -45,7 +45,7 @@ struct Greeter {
 };
 
 // Sends `message`, if any, and expects an answer of the type Reserved. Gives what went wrong.
-Async<std::optional<Problem>> ask_on(Channel* channel, std::optional<Message> message, Duration patience) {
+Async<std::optional<Problem>> ask_on(Conversation* channel, std::optional<Message> message, Duration patience) {
   try {
     if (message) co_await channel->send(*message);
     co_await channel->expect<Reserved>(patience);

@@ -204,6 +204,17 @@ TEST_F(Presence, FunctionWithoutADriverIsAFaultAndOneWithADriverIsLent) {
   EXPECT_EQ(self.warnings().size(), 1);
 }
 
+TEST_F(Presence, FunctionBetweenTwoDriversIsAWarningAndThenAFault) {
+  self.scan();
+  remove_nic(self);
+  bind_function("");
+  EXPECT_THAT(self.scan().faults(), IsEmpty());
+  EXPECT_THAT(self.warnings(), ElementsAre("mlx5_5:1 port_missing"));
+  self.now += 6s;
+  EXPECT_THAT(self.warnings(), IsEmpty());
+  EXPECT_THAT(self.faults(), ElementsAre("mlx5_5:1 port_missing"));
+}
+
 TEST_F(Presence, PodsThatTakeAPortInTurnDoNotMakeItFlap) {
   self.scan();
   for (int pod = 0; pod < 4; ++pod) {

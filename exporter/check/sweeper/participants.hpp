@@ -1,8 +1,9 @@
 #pragma once
 
-#include "exporter/check/remote.hpp"
+#include "exporter/check/sweeper/remote.hpp"
 #include "exporter/core/sweep/check_results.hpp"
 #include "exporter/core/sweep/plan.hpp"
+#include "probe/hardware/selector.hpp"
 
 namespace fabricprobe {
 

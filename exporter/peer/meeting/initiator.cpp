@@ -1,9 +1,9 @@
-#include "exporter/peer/session/initiator.hpp"
+#include "exporter/peer/meeting/initiator.hpp"
 
 #include <spdlog/spdlog.h>
 
-#include "exporter/peer/session/endpoint_set.hpp"
-#include "exporter/peer/session/reservation.hpp"
+#include "exporter/peer/meeting/endpoint_set.hpp"
+#include "exporter/peer/meeting/reservation.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -13,13 +13,13 @@ constexpr Duration kAnswerPatience = kVerbsPatience + 2s;
 
 class Initiator {
  public:
-  Initiator(Prober& prober, const Task& task, Channel& channel, std::vector<LinkProbe> probes)
+  Initiator(Prober& prober, const Task& task, Conversation& peer, std::vector<LinkProbe> probes)
       : prober_(prober),
         task_(task),
-        channel_(channel),
+        peer_(peer),
         probes_(std::move(probes)),
         told_(probes_.size()),
-        set_(prober, Role::initiator) {}
+        set_(prober.endpoints(Role::initiator)) {}
 
   Async<std::vector<ProbeResult>> run() {
     try {
@@ -38,7 +38,7 @@ class Initiator {
         if (!probe.finished()) probe.stop(failed.problem, Role::responder);
       }
     }
-    co_await set_.close(false);
+    co_await set_->close(false);
     reservation_.reset();
     take_new_results();
 
@@ -54,16 +54,16 @@ class Initiator {
     for (auto& probe : probes_) {
       if (probe.finished()) continue;
       probes.push_back(&probe);
-      set_.ends.push_back({.port = probe.port(Role::initiator), .spec = probe.spec()});
+      set_->ends.push_back({.port = probe.port(Role::initiator), .spec = probe.spec()});
     }
     if (probes.empty()) co_return;
     co_await connect_and_run(probes);
     const Message finish = Finish();
-    co_await channel_.send(finish);
-    co_await set_.close(false);
-    co_await channel_.expect<Finished>(kAnswerPatience);
+    co_await peer_.send(finish);
+    co_await set_->close(false);
+    co_await peer_.expect<Finished>(kAnswerPatience);
     for (size_t i = 0; i < probes.size(); ++i) {
-      if (!stopped_in_setup(*probes[i], i)) probes[i]->light_done(set_.ends[i].measured);
+      if (!stopped_in_setup(*probes[i], i)) probes[i]->light_done(set_->ends[i].measured);
     }
   }
 
@@ -77,23 +77,23 @@ class Initiator {
       probe.stop(std::move(*refusal), Role::initiator);
       co_return co_await release_peer();
     }
-    set_.ends = {{.port = probe.port(Role::initiator), .spec = std::move(spec)}};
+    set_->ends = {{.port = probe.port(Role::initiator), .spec = std::move(spec)}};
     const std::vector<LinkProbe*> probes(1, &probe);
     co_await connect_and_run(probes);
 
-    const auto& end = set_.ends.front();
+    const auto& end = set_->ends.front();
     const bool ran = !end.problem;
     const auto& plan = *end.spec.transfer;
     const auto warm_up = plan.warm_up_messages * plan.message_bytes * end.spec.path.flow_labels.size();
     const Finish outcome{end.measured.complete, ran && probe.falls_short(end.measured),
                          end.measured.wire_time, end.measured.bytes > 0 ? warm_up + end.measured.bytes : 0};
     const Message finish = outcome;
-    co_await channel_.send(finish);
-    co_await set_.close(outcome.complete);
+    co_await peer_.send(finish);
+    co_await set_->close(outcome.complete);
     EnumMap<Role, Observations> aftermath;
     aftermath[Role::initiator] = co_await reservation_->finish(outcome);
     aftermath[Role::initiator].problem = end.problem;
-    auto finished = co_await channel_.expect<Finished>(kAnswerPatience);
+    auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
     aftermath[Role::responder] = std::move(finished.aftermath);
     if (ran || !stopped_in_setup(probe, 0)) probe.transfer_done(end.measured, aftermath);
   }
@@ -106,8 +106,8 @@ class Initiator {
     Reserved peers;
     if (own) {
       const Message reserve = Reserve{group, task_.transfer->memory};
-      co_await channel_.send(reserve);
-      peers = co_await channel_.expect<Reserved>(Lease::kPatience + kAnswerPatience + extra_);
+      co_await peer_.send(reserve);
+      peers = co_await peer_.expect<Reserved>(Lease::kPatience + kAnswerPatience + extra_);
     }
     if (peers.granted && !own_first) {
       own = co_await reservation_->take_lease(group, Lease::kPatience + extra_);
@@ -118,57 +118,57 @@ class Initiator {
     co_return !probe.finished();
   }
 
-  Async<> release_peer() { return channel_.send(Release()); }
+  Async<> release_peer() { return peer_.send(Release()); }
 
   // Both ends connect at the same time, since over a dead link each waits a second.
   Async<> connect_and_run(const std::vector<LinkProbe*>& probes) {
-    co_await set_.open();
+    co_await set_->open();
     Open open{.purpose = task_.purpose, .force = consent_.force, .requester = consent_.requester};
     std::vector<size_t> offered;
     for (size_t i = 0; i < probes.size(); ++i) {
-      if (set_.ends[i].problem) continue;
+      if (set_->ends[i].problem) continue;
       offered.push_back(i);
-      open.offers.push_back({probes[i]->port(Role::responder), set_.ends[i].spec, set_.ends[i].address});
+      open.offers.push_back({probes[i]->port(Role::responder), set_->ends[i].spec, set_->ends[i].address});
     }
     at_fault_.assign(probes.size(), Role::initiator);
     const auto peer_failed = [&](size_t i, const Problem& problem) {
       // Trouble of the peer's own explains whatever this end then met.
-      if (set_.ends[i].problem && !is_skip(problem.reason)) return;
-      set_.ends[i].problem = problem;
+      if (set_->ends[i].problem && !is_skip(problem.reason)) return;
+      set_->ends[i].problem = problem;
       at_fault_[i] = Role::responder;
     };
     const Message message = std::move(open);
-    co_await channel_.send(message);
-    const auto opened = co_await channel_.expect<Opened>(kAnswerPatience + extra_);
+    co_await peer_.send(message);
+    const auto opened = co_await peer_.expect<Opened>(kAnswerPatience + extra_);
     check_count(opened.addresses.size(), offered.size());
     for (size_t k = 0; k < offered.size(); ++k) {
       if (const auto& address = opened.addresses[k]) {
-        set_.ends[offered[k]].remote = *address;
+        set_->ends[offered[k]].remote = *address;
       } else {
         peer_failed(offered[k], address.error());
       }
     }
     // With ECE the responder goes first, and this end takes the options that it agreed to.
-    auto& first = set_.ends.front();
+    auto& first = set_->ends.front();
     const bool negotiates = !first.problem && first.remote.ece;
-    if (!negotiates) co_await set_.connect();
-    const auto connected = co_await channel_.expect<Connected>(kAnswerPatience);
+    if (!negotiates) co_await set_->connect();
+    const auto connected = co_await peer_.expect<Connected>(kAnswerPatience);
     if (negotiates) {
       first.remote.ece = first.address.ece ? connected.ece : std::nullopt;
-      co_await set_.connect();
+      co_await set_->connect();
     }
     check_count(connected.problems.size(), offered.size());
     for (size_t k = 0; k < offered.size(); ++k) {
       if (connected.problems[k]) peer_failed(offered[k], *connected.problems[k]);
     }
-    set_.begin_run(start_time());
-    co_await set_.end_run();
+    set_->begin_run(start_time());
+    co_await set_->end_run();
   }
 
   // A transfer that is meant to run beside others proves nothing if it misses them.
   Time start_time() {
     const auto now = Clock::now();
-    auto& end = set_.ends.front();
+    auto& end = set_->ends.front();
     if (!tuning_.start_at || !end.spec.transfer) return now;
     const auto lead = *tuning_.start_at - std::chrono::system_clock::now();
     if (lead >= -end.spec.transfer->expected_time / 20 && lead <= kLongestLead) return now + lead;
@@ -182,7 +182,7 @@ class Initiator {
   }
 
   bool stopped_in_setup(LinkProbe& probe, size_t index) {
-    const auto& problem = set_.ends[index].problem;
+    const auto& problem = set_->ends[index].problem;
     if (problem) probe.stop(*problem, at_fault_[index]);
     return problem.has_value();
   }
@@ -199,7 +199,7 @@ class Initiator {
 
   Async<> report() {
     const Message message = Report{take_new_results()};
-    if (!std::get<Report>(message).results.empty()) co_await channel_.send(message);
+    if (!std::get<Report>(message).results.empty()) co_await peer_.send(message);
   }
 
   Prober& prober_;
@@ -207,11 +207,11 @@ class Initiator {
   const Tuning tuning_ = task_.tuning.value_or(Tuning());
   const Consent consent_{tuning_.force, task_.requester};
   const Duration extra_ = extra_patience(task_.transfer.value_or(TransferKind()).memory);
-  Channel& channel_;
+  Conversation& peer_;
   std::vector<LinkProbe> probes_;
   std::vector<bool> told_;
   std::optional<Reservation> reservation_;
-  EndpointSet set_;
+  std::unique_ptr<EndpointSet> set_;
   std::vector<Role> at_fault_;  // for each end that has a problem
 };
 

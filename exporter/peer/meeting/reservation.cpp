@@ -1,4 +1,4 @@
-#include "exporter/peer/session/reservation.hpp"
+#include "exporter/peer/meeting/reservation.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -24,9 +24,9 @@ bool resends_rose(const Counters& before, const Counters& after) {
 }
 
 // Ends the time in which the port's traffic is not judged, as early as its counters allow.
-Async<> settle(HardwareWatch& hardware, PortId port) {
+Async<> settle(Prober& prober, PortId port) {
   co_await sleep_for(TrafficWatch::kSettleTime);
-  co_await hardware.sample(port, false);
+  co_await prober.sample(port, false);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ Async<bool> Reservation::take_lease(uint64_t group, Duration patience) {
 
 Async<std::optional<Problem>> Reservation::admit(PortId port, Purpose purpose, TransferPlan plan,
                                                  Consent consent) {
-  if (!co_await prober_.hardware.sample(port, false)) co_return Problem{Reason::traffic_unknown};
+  if (!co_await prober_.sample(port, true)) co_return Problem{Reason::traffic_unknown};
   if (const auto* local = prober_.node.port(port); local != nullptr && plan.memory == Memory::cuda) {
     if (auto obstacle = prober_.node.gpu_obstacle(*local, purpose == Purpose::check, Clock::now()))
       co_return obstacle;
@@ -64,10 +64,10 @@ Async<Observations> Reservation::finish(Finish outcome) {
   node.transfer_ended(transfer.port, transfer.purpose, std::min(outcome.wire_time, transfer.plan.deadline),
                       Clock::now(), outcome.bytes);
   if (!outcome.falls_short) {
-    detach(prober_.loop, settle(prober_.hardware, transfer.port));
+    detach(prober_.loop, settle(prober_, transfer.port));
     co_return aftermath;
   }
-  co_await settle(prober_.hardware, transfer.port);
+  co_await settle(prober_, transfer.port);
   bool counts_late = false;
   if (auto* port = node.port(transfer.port)) {
     if (!outcome.complete) port->traffic->excuse(kStragglerBytes, Clock::now());
@@ -76,7 +76,7 @@ Async<Observations> Reservation::finish(Finish outcome) {
   // The QPs are gone, and other rails need not wait for the counters.
   if (counts_late) node.lease().release(*std::exchange(ticket_, std::nullopt));
   co_await sleep_for(counts_late ? TrafficWatch::kLateSettleTime : kJobWatch);
-  co_await prober_.hardware.sample(transfer.port, true);
+  co_await prober_.sample(transfer.port, true);
   if (const auto* port = node.port(transfer.port)) {
     aftermath.job_started = node.settings().probe.quiet_period > 0s && port->traffic->used_since(transfer.at);
     aftermath.congested = congestion_rose(transfer.counters, port->counters);

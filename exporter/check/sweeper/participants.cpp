@@ -1,4 +1,4 @@
-#include "exporter/check/participants.hpp"
+#include "exporter/check/sweeper/participants.hpp"
 
 #include "exporter/config/hosts/host_name.hpp"
 

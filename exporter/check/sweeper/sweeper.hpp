@@ -1,17 +1,22 @@
 #pragma once
 
-#include "exporter/check/check.hpp"
-#include "exporter/check/participants.hpp"
+#include "exporter/check/sweeper/participants.hpp"
 #include "exporter/core/sweep/sweep_judge.hpp"
 
 namespace fabricprobe {
+
+struct SweepOptions {
+  SweepShape shape;
+  Tuning tuning;
+  std::optional<Duration> soak;
+};
 
 // Takes the hosts through a plan: every step, then the retests, then another try at what is still in doubt.
 class Sweeper {
  public:
   using Progress = std::function<void(std::string_view stage, double share_done)>;
 
-  Sweeper(asio::io_context& loop, Participants& hosts, SweepJudge& judge, const CheckOptions& options,
+  Sweeper(asio::io_context& loop, Participants& hosts, SweepJudge& judge, const SweepOptions& options,
           double pass_ratio, Progress progress);
 
   Async<> run(const SweepPlan& plan);
@@ -27,7 +32,7 @@ class Sweeper {
   asio::io_context& loop_;
   Participants& hosts_;
   SweepJudge& judge_;
-  const CheckOptions& options_;
+  const SweepOptions& options_;
   double pass_ratio_;
   Progress progress_;
   Random random_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/peer/channel/dialer.hpp"
+#include "exporter/peer/meeting/conversation.hpp"
 
 namespace fabricprobe {
 
@@ -18,7 +18,5 @@ class Remote {
   virtual void dismiss() {}
   virtual void await_end(Time /*limit*/) {}
 };
-
-std::unique_ptr<Remote> running_exporter(Dialer& dialer, std::string host);
 
 }  // namespace fabricprobe

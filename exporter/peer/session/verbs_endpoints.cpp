@@ -1,4 +1,4 @@
-#include "exporter/peer/session/endpoint_set.hpp"
+#include "exporter/peer/session/verbs_endpoints.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -21,7 +21,7 @@ Async<> discard_late_result(HardwareWatch& hardware, PortId port, Future<Value> 
 }  // namespace
 
 template <typename Value>
-std::vector<EndpointSet::Pending<Value>> EndpointSet::start(auto job_for, Time limit) {
+std::vector<VerbsEndpoints::Pending<Value>> VerbsEndpoints::start(auto job_for, Time limit) {
   std::vector<Pending<Value>> pending;
   for (size_t i = 0; i < ends.size(); ++i) {
     auto& end = ends[i];
@@ -33,7 +33,7 @@ std::vector<EndpointSet::Pending<Value>> EndpointSet::start(auto job_for, Time l
 }
 
 template <typename Value, typename Take>
-Async<> EndpointSet::collect(std::vector<Pending<Value>> pending, Time limit, Take take) {
+Async<> VerbsEndpoints::collect(std::vector<Pending<Value>> pending, Time limit, Take take) {
   for (const auto& job : pending) {
     auto& end = ends[job.index];
     auto value = co_await job.future.get(limit);
@@ -51,7 +51,7 @@ Async<> EndpointSet::collect(std::vector<Pending<Value>> pending, Time limit, Ta
   }
 }
 
-Async<> EndpointSet::open() {
+Async<> VerbsEndpoints::open() {
   auto limit = Clock::now() + kVerbsPatience;
   std::map<const End*, std::shared_ptr<Device>> devices;
   for (auto& end : ends) {
@@ -93,7 +93,7 @@ Async<> EndpointSet::open() {
   });
 }
 
-void EndpointSet::note_trouble(const End& end) {
+void VerbsEndpoints::note_trouble(const End& end) {
   if (end.problem->reason == Reason::local_setup || end.problem->reason == Reason::nic_error)
     prober_.hardware.suspect(end.port);
   auto* port = prober_.node.port(end.port);
@@ -103,7 +103,7 @@ void EndpointSet::note_trouble(const End& end) {
   port->gpu.refused(*end.problem, Clock::now() + kGpuRestSlots * prober_.node.settings().slot);
 }
 
-Async<> EndpointSet::connect() {
+Async<> VerbsEndpoints::connect() {
   const auto limit = Clock::now() + kVerbsPatience;
   auto pending = start<EndpointAddress>(
       [](const End& end) {
@@ -116,7 +116,7 @@ Async<> EndpointSet::connect() {
                  [](End& end, EndpointAddress agreed) { end.address = std::move(agreed); });
 }
 
-void EndpointSet::begin_run(Time start_at) {
+void VerbsEndpoints::begin_run(Time start_at) {
   run_limit_ = start_at + kVerbsPatience;
   for (const auto& end : ends) {
     if (end.spec.transfer && !end.problem)
@@ -129,21 +129,17 @@ void EndpointSet::begin_run(Time start_at) {
       run_limit_ + (role_ == Role::responder ? kLongestLead + kVerbsPatience : 0s));
 }
 
-Async<> EndpointSet::end_run() {
+Async<> VerbsEndpoints::end_run() {
   return collect(std::exchange(running_, {}), run_limit_, [this](End& end, Measurement measured) {
     if (measured.problem && measured.problem->reason == Reason::nic_error) prober_.hardware.suspect(end.port);
     end.measured = std::move(measured);
   });
 }
 
-void EndpointSet::cancel() {
+Async<> VerbsEndpoints::close(bool verify) {
   for (const auto& end : ends) {
     if (end.endpoint) end.endpoint->cancel();
   }
-}
-
-Async<> EndpointSet::close(bool verify) {
-  cancel();
   co_await end_run();
   std::vector<Pending<void>> pending;
   for (size_t i = 0; i < ends.size(); ++i) {

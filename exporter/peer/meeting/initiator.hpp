@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporter/peer/session/prober.hpp"
+#include "exporter/peer/meeting/prober.hpp"
 
 namespace fabricprobe {
 

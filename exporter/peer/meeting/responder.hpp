@@ -1,10 +1,10 @@
 #pragma once
 
-#include "exporter/peer/session/prober.hpp"
+#include "exporter/peer/meeting/prober.hpp"
 
 namespace fabricprobe {
 
 // Answers one caller until it hangs up.
-Async<> respond(Prober& prober, Channel& channel);
+Async<> respond(Prober& prober, Conversation& peer);
 
 }  // namespace fabricprobe

@@ -1,4 +1,4 @@
-#include "exporter/check/remote.hpp"
+#include "exporter/check/running_exporter.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -34,7 +34,7 @@ class RunningExporter final : public Remote {
  private:
   Dialer& dialer_;
   std::string host_;
-  std::shared_ptr<Channel> channel_;
+  std::shared_ptr<Conversation> channel_;
   Time last_used_;
 };
 

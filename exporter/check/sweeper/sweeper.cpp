@@ -1,6 +1,6 @@
-#include "exporter/check/sweeper.hpp"
+#include "exporter/check/sweeper/sweeper.hpp"
 
-#include "exporter/peer/session/endpoint_set.hpp"
+#include "exporter/peer/meeting/prober.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -14,7 +14,7 @@ constexpr Duration kClockLifetime = 1min;
 
 }  // namespace
 
-Sweeper::Sweeper(asio::io_context& loop, Participants& hosts, SweepJudge& judge, const CheckOptions& options,
+Sweeper::Sweeper(asio::io_context& loop, Participants& hosts, SweepJudge& judge, const SweepOptions& options,
                  double pass_ratio, Progress progress)
     : loop_(loop),
       hosts_(hosts),

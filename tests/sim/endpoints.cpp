@@ -1,0 +1,60 @@
+#include "tests/sim/endpoints.hpp"
+
+namespace fabricprobe::sim {
+namespace {
+
+constexpr Duration kQueuePairSetUp = 2ms;
+constexpr Duration kLightDeadline = 250ms;
+
+// An end's address is the number of its node and that of its rail.
+class ModelEndpoints final : public EndpointSet {
+ public:
+  ModelEndpoints(Fleet& fleet, size_t node, Role role) : fleet_(fleet), node_(node), role_(role) {}
+
+  Async<> open() override {
+    for (auto& end : ends) end.address = {.buffer = node_, .rkey = static_cast<uint32_t>(rail_of(end.port))};
+    co_return;
+  }
+  Async<> connect() override { co_return; }
+  void begin_run(Time start_at) override { start_at_ = start_at + kQueuePairSetUp; }
+  Async<> end_run() override { return ends.front().spec.transfer ? transfer(ends.front()) : light_probes(); }
+  Async<> close(bool /*verify*/) override { co_return; }
+
+ private:
+  Route route_of(const End& end) const { return {node_, end.remote.buffer, end.remote.rkey}; }
+
+  Async<> light_probes() {
+    Duration longest{};
+    for (auto& end : ends) {
+      if (end.problem) continue;
+      end.measured = fleet_.fabric.light_probe(route_of(end), end.spec.path, Clock::now());
+      if (end.measured.problem) longest = kLightDeadline;
+      ++fleet_.probes;
+    }
+    return sleep_for(kQueuePairSetUp + longest);
+  }
+
+  Async<> transfer(End& end) {
+    if (end.problem || role_ == Role::responder) co_return;
+    co_await sleep_for(start_at_ - Clock::now());
+    const auto route = route_of(end);
+    Flow flow;
+    fleet_.fabric.begin(flow, route, end.spec, Clock::now());
+    while (Clock::now() < flow.stops()) co_await sleep_for(flow.stops() - Clock::now());
+    end.measured = fleet_.fabric.end(flow);
+    fleet_.harm.add(route, flow.began, end.measured.wire_time);
+  }
+
+  Fleet& fleet_;
+  size_t node_;
+  Role role_;
+  Time start_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<EndpointSet> model_endpoints(Fleet& fleet, size_t node, Role role) {
+  return std::make_unique<ModelEndpoints>(fleet, node, role);
+}
+
+}  // namespace fabricprobe::sim
