@@ -1,5 +1,5 @@
 fabricprobe_module(base fmt::fmt tl::expected)
-fabricprobe_module(hardware base spdlog::spdlog PkgConfig::hwloc)
+fabricprobe_module(hardware base spdlog::spdlog PkgConfig::hwloc PkgConfig::netlink)
 fabricprobe_module(verbs hardware PkgConfig::ibverbs)
 fabricprobe_module(measure verbs)
 fabricprobe_module(gpu verbs ${CMAKE_DL_LIBS})

@@ -13,8 +13,8 @@ namespace {
 
 // The C library belongs to its loader, and the RDMA libraries to the host's drivers.
 bool belongs_to_the_host(const std::string& file) {
-  constexpr auto kPrefixes =
-      names("ld-", "libc.", "libm.", "libdl.", "libpthread.", "librt.", "libibverbs", "librdmacm", "libnl-");
+  constexpr auto kPrefixes = names("ld-", "libc.", "libm.", "libdl.", "libpthread.", "librt.", "libibverbs",
+                                   "librdmacm", "libnl-3", "libnl-route");
   return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return file.starts_with(prefix); });
 }
 

@@ -44,6 +44,9 @@ constexpr std::string_view kAskDoctor = "run 'fabricprobe doctor' on this node";
   R(port_down, failure, outage, "check that the cable is seated at both ends and that the switch port is up") \
   R(port_missing, failure, outage, "look for the NIC in lspci and dmesg; reseat or replace it") \
   R(intermittent, condition, plain, kChangeCable) \
+  R(lossy, condition, plain, kChangeCable) \
+  R(slow_under_load, condition, plain, "when the job has ended, run 'fabricprobe status --probe'; if that fails, replace the cable") \
+  R(below_peers, condition, plain, "compare this port's firmware, PCIe settings and cable with its peers'") \
   R(gpu_path, condition, plain, "the cable is fine; check ACS on the PCIe switches, and the IOMMU's mode") \
   R(gpu_slot, condition, plain, "the cable is fine; reseat the GPU, and check its riser") \
   R(flapping, condition, port_state, kChangeCable) \
@@ -52,6 +55,9 @@ constexpr std::string_view kAskDoctor = "run 'fabricprobe doctor' on this node";
   R(pcie, condition, port_state, "reseat the NIC, and check its riser and the slot's firmware settings") \
   R(link_errors, condition, port_state, kChangeCable) \
   R(nic_error, condition, outage, "read dmesg for firmware errors; reset the NIC or reboot the node") \
+  R(bit_errors, condition, plain, "clean the connectors, and replace the cable or transceiver at the next chance") \
+  R(pause_storm, condition, plain, "read dmesg for a stalled NIC, and check its PCIe link and the host's memory load") \
+  R(pcie_errors, condition, plain, "read dmesg for AER messages; reseat the NIC, and check its riser") \
   R(rate_understated, condition, plain, "set ports.expected_rate to the port's real rate") \
   R(not_listed, condition, plain, "add this node to the peers, or set node_name") \
   R(config_rejected, condition, plain, "correct the file; 'fabricprobe serve --check-config' tests it") \

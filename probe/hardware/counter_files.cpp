@@ -28,6 +28,7 @@ constexpr auto kCounterNames = std::to_array<CounterName>({
     {Counter::transmit_wait, "counters/port_xmit_wait", 32},
     // mlx5, and newer bnxt_re.
     {Counter::sequence_errors, "hw_counters/packet_seq_err"},
+    {Counter::out_of_sequence, "hw_counters/out_of_sequence"},
     {Counter::ack_timeouts, "hw_counters/local_ack_timeout_err"},
     {Counter::retries_exceeded, "hw_counters/req_transport_retries_exceeded"},
     {Counter::congestion_notifications, "hw_counters/rp_cnp_handled"},
@@ -36,6 +37,7 @@ constexpr auto kCounterNames = std::to_array<CounterName>({
     {Counter::receive_errors, "hw_counters/rx_roce_errors"},
     {Counter::transmit_discards, "hw_counters/tx_roce_discards"},
     {Counter::sequence_errors, "hw_counters/seq_err_naks_rcvd"},
+    {Counter::out_of_sequence, "hw_counters/oos_drop_count"},
     {Counter::ack_timeouts, "hw_counters/to_retransmits"},
     {Counter::retries_exceeded, "hw_counters/max_retry_exceeded"},
     {Counter::congestion_notifications, "hw_counters/rx_cnp_pkts"},
@@ -45,6 +47,7 @@ constexpr auto kCounterNames = std::to_array<CounterName>({
     {Counter::ecn_marks, "hw_counters/RxECNMrkd"},
     // ionic. Its rx_rdma_cnp_pkts counts the notifications that slow this port down.
     {Counter::sequence_errors, "hw_counters/req_rx_pkt_seq_err"},
+    {Counter::out_of_sequence, "hw_counters/resp_rx_outouf_seq"},  // spelt so by the driver
     {Counter::ack_timeouts, "hw_counters/tx_rdma_ack_timeout"},
     {Counter::congestion_notifications, "hw_counters/rx_rdma_cnp_pkts"},
     {Counter::ecn_marks, "hw_counters/rx_rdma_ecn_pkts"},
@@ -54,6 +57,7 @@ constexpr auto kCounterNames = std::to_array<CounterName>({
     // Soft-RoCE.
     {Counter::link_downs, "hw_counters/link_downed"},
     {Counter::sequence_errors, "hw_counters/rcvd_seq_err"},
+    {Counter::out_of_sequence, "hw_counters/out_of_seq_request"},
     {Counter::ack_timeouts, "hw_counters/completer_retry_err"},
     {Counter::retries_exceeded, "hw_counters/retry_exceeded_err"},
 });

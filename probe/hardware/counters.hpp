@@ -18,17 +18,33 @@ enum class Counter : uint8_t {
   // Loss anywhere on the path.
   transmit_discards,
   sequence_errors,
+  out_of_sequence,  // packets that this port received out of order
   ack_timeouts,
   retries_exceeded,
   // Congestion.
   transmit_wait,
   congestion_notifications,
   ecn_marks,
+  // The physical layer. These come in PhysicalCounters, and never in Counters.
+  fec_corrected_bits,
+  fec_corrected_blocks,
+  fec_uncorrectable_blocks,
+  uncorrected_symbols,
+  pause_storms,
+  pcie_correctable,
+  pcie_nonfatal,
+  pcie_fatal,
+  pcie_bridge_correctable,
+  pcie_bridge_nonfatal,
+  pcie_bridge_fatal,
 };
 constexpr auto names_of(Counter) {
   return names("symbol_errors", "link_error_recoveries", "receive_errors", "link_integrity_errors",
-               "link_downs", "transmit_discards", "sequence_errors", "ack_timeouts", "retries_exceeded",
-               "transmit_wait", "congestion_notifications", "ecn_marks");
+               "link_downs", "transmit_discards", "sequence_errors", "out_of_sequence", "ack_timeouts",
+               "retries_exceeded", "transmit_wait", "congestion_notifications", "ecn_marks",
+               "fec_corrected_bits", "fec_corrected_blocks", "fec_uncorrectable_blocks",
+               "uncorrected_symbols", "pause_storms", "pcie_correctable", "pcie_nonfatal", "pcie_fatal",
+               "pcie_bridge_correctable", "pcie_bridge_nonfatal", "pcie_bridge_fatal");
 }
 
 struct CounterValue {

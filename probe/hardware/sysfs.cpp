@@ -9,6 +9,7 @@
 #include "probe/hardware/counter_files.hpp"
 #include "probe/hardware/netdev.hpp"
 #include "probe/hardware/pci.hpp"
+#include "probe/hardware/physical_sources.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -175,6 +176,11 @@ std::optional<Traffic> Sysfs::cable_traffic(const Port& port, std::span<const Po
 }
 
 Counters Sysfs::counters(const Port& port) { return counter_files(port)->counters(files_); }
+
+PhysicalCounters Sysfs::physical_counters(const Port& port) {
+  if (is_management(port.id)) return {};
+  return read_physical_counters(files_, device_folder(port.id), netdevs_, port.netdev);
+}
 
 std::optional<Traffic> Sysfs::traffic(const Port& port) { return counter_files(port)->traffic(files_); }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "probe/hardware/counters.hpp"
+#include "probe/hardware/physical_counters.hpp"
 #include "probe/hardware/port.hpp"
 #include "probe/hardware/sysfs_files.hpp"
 
@@ -67,6 +68,8 @@ class Sysfs {
   PortStatus status_since(const PortId& id, const PortStatus& before);
   Port describe(const PortId& id);
   Counters counters(const Port& port);
+  // This also asks the driver of the port's netdev, which is slow.
+  PhysicalCounters physical_counters(const Port& port);
   // Nothing if no counter that still counts shows the port's RDMA traffic.
   std::optional<Traffic> traffic(const Port& port);
   // The same, summed with the `others` on its cable.

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "probe/measure/count.hpp"
 #include "probe/measure/light.hpp"
 #include "probe/measure/transfer.hpp"
 #include "probe/verbs/connection_manager.hpp"
@@ -195,6 +196,7 @@ Attempt<void> test_queue_pairs(const std::shared_ptr<Device>& device, const GidR
 Attempt<std::shared_ptr<Endpoint>> open_endpoint(const std::shared_ptr<Device>& device,
                                                  const EndpointOptions& options) {
   if (auto valid = check_limits(options.spec); !valid) return pass_on(valid);
+  if (options.spec.count) return open_counting_endpoint(device, options);
   auto endpoint = std::make_shared<VerbsEndpoint>(device, options);
   if (auto opened = endpoint->open(options); !opened) return pass_on(opened);
   return endpoint;

@@ -9,7 +9,13 @@
 
 namespace fabricprobe {
 
-// What the initiator of one probe saw.
+// Of the packets that came to one end of a count, up to the last that arrived.
+struct PacketCount {
+  uint32_t sent = 0;
+  uint32_t lost = 0;
+};
+
+// What the initiator of one probe saw, or either end of a count.
 struct Measurement {
   std::optional<Problem> problem;
 
@@ -25,6 +31,8 @@ struct Measurement {
   Duration stalled{};    // of `elapsed`, what the NIC may have spent waiting for this thread
   Duration wire_time{};  // from first post to last traffic, warm-up included
   bool complete = false;
+
+  std::optional<PacketCount> counted;
 };
 
 }  // namespace fabricprobe

@@ -36,16 +36,38 @@ struct TransferWishes {
   std::optional<uint32_t> message_bytes;
   std::optional<uint64_t> messages;
   std::optional<Duration> timeout;
+  bool burst = false;  // as short as can be timed at all, for a coarser reading
 };
 
 TransferPlan plan_transfer(Rate expected, size_t queue_pairs, const TransferWishes& wishes);
 
+// A count of lost packets: each end sends numbered datagrams, and notes which of the other's arrive.
+struct CountPlan {
+  static constexpr uint32_t kPackets = 10'000;
+  static constexpr Rate kFastest = Rate::gigabits(1);
+  static constexpr Duration kLongest = 1min;
+
+  uint32_t packet_bytes = 0;
+  Rate pace;  // on the wire
+
+  Duration duration() const;
+};
+
+// At a hundredth of the line rate, so that it may run beside a job.
+CountPlan plan_count(Rate line_rate, int mtu);
+
 // One probe, as both ends set it up.
 struct ProbeSpec {
   Path path;
-  std::optional<TransferPlan> transfer;  // without one, a light probe
+  std::optional<TransferPlan> transfer;  // without this or a count, a light probe
   Connection connection = Connection::direct;
   std::optional<int> numa_node;  // for threads and buffers, instead of the NIC's
+  std::optional<CountPlan> count;
+
+  // For which it may keep the wire, beyond the time limits of single calls.
+  Duration deadline() const {
+    return transfer ? transfer->deadline : count ? 2 * count->duration() + 1s : 0s;
+  }
 };
 
 // A spec can come from a peer, so nothing is allocated before this has passed.

@@ -6,6 +6,9 @@ namespace fabricprobe {
 namespace {
 
 constexpr size_t kPostBatch = 64;
+// A sleep and a wake-up would be a good part of a transfer this short, so the thread polls through it.
+constexpr Duration kLongestSpin = 2ms;
+constexpr Duration kPollTime = 10us;
 // A work request's id is its QP's index, and above that how many messages are done once it completes.
 constexpr int kQueuePairBits = 8;
 static_assert(kMaxQueuePairs <= 1 << kQueuePairBits);
@@ -67,8 +70,10 @@ class Sender {
                              static_cast<double>(messages) / static_cast<double>(plan_.messages));
     bool one_ended = false;
     while (!result.complete && !result.problem && looked < deadline_) {
-      const auto due = std::min(std::max(looked, first_tick) + tick_, deadline_);
-      const auto completions = refill(messages).and_then([&] { return wire_.queues.wait(due); });
+      const bool spins = plan_.expected_time <= kLongestSpin && looked < began + 2 * kLongestSpin;
+      const auto due = spins ? looked + kPollTime : std::min(std::max(looked, first_tick) + tick_, deadline_);
+      const auto completions =
+          refill(messages).and_then([&] { return spins ? wire_.queues.poll() : wire_.queues.wait(due); });
       looked = Clock::now();
       result.problem = completions ? take(*completions) : completions.error();
       if (wire_.cancelled) result.problem = {Reason::peer_away, "cancelled"};

@@ -14,6 +14,7 @@ struct VerbsDeleter {
   void operator()(ibv_mr* region) const { ibv_dereg_mr(region); }
   void operator()(ibv_comp_channel* channel) const { ibv_destroy_comp_channel(channel); }
   void operator()(ibv_cq* queue) const { ibv_destroy_cq(queue); }
+  void operator()(ibv_ah* way) const { ibv_destroy_ah(way); }
   void operator()(ibv_qp* pair) const { ibv_destroy_qp(pair); }
 };
 

@@ -53,7 +53,7 @@ Attempt<void> Queues::add_queue_pair(const QueueSizes& sizes) {
               .max_recv_wr = sizes.receives,
               .max_send_sge = 1,
               .max_recv_sge = 1},
-      .qp_type = IBV_QPT_RC,
+      .qp_type = sizes.type,
   };
   auto pair = created(ibv_create_qp(&device_->domain(), &wanted), "ibv_create_qp", device_->port());
   if (!pair) return pass_on(pair);
@@ -100,6 +100,24 @@ Attempt<void> Queues::connect(const PortAddress& local, const EndpointAddress& r
     if (status != 0) return zero_or_errno(status, "ibv_modify_qp to RTS", port);
   }
   return {};
+}
+
+Attempt<void> Queues::start_datagrams(const Path& path) {
+  const auto pkey_index = device_->pkey_index(path.pkey);
+  if (!pkey_index) return pass_on(pkey_index);
+  for (const auto& step : datagram_transitions(device_->port().number, *pkey_index, addresses_.front())) {
+    if (auto applied = apply(0, step); !applied) return applied;
+  }
+  return {};
+}
+
+Attempt<Handle<ibv_ah>> Queues::address_handle(const PortAddress& local, const PortAddress& remote,
+                                               const Path& path) {
+  auto vector = address_vector({device_->port().number, local, remote, path, path.flow_labels.front()});
+  Handle<ibv_ah> handle(ibv_create_ah(&device_->domain(), &vector));
+  // On RoCE it resolves the peer's MAC address.
+  if (!handle) return problem(Reason::unreachable, "no way to {}", to_string(remote.gid.address));
+  return handle;
 }
 
 std::optional<Ece> Queues::ece() const {

@@ -15,6 +15,7 @@ struct QueueSizes {
   uint32_t sends = 1;     // for each QP
   uint32_t receives = 1;  // for each QP
   uint32_t completions = 1;
+  ibv_qp_type type = IBV_QPT_RC;
 };
 
 // The fresh queue pairs of one probe, with their completion queue. For one thread at a time.
@@ -26,6 +27,10 @@ class Queues {
   Attempt<void> initialise(const Path& path, unsigned remote_access);
   Attempt<void> connect(const PortAddress& local, const EndpointAddress& remote, const Path& path,
                         Duration ack_timeout);
+  // Instead of those two, for a datagram queue pair.
+  Attempt<void> start_datagrams(const Path& path);
+  Attempt<Handle<ibv_ah>> address_handle(const PortAddress& local, const PortAddress& remote,
+                                         const Path& path);
   // Nothing if the NIC has none. After connect(), what both ends have.
   std::optional<Ece> ece() const;
   // For a connection manager, which chooses the attributes itself.

@@ -20,6 +20,8 @@ ibv_rate static_rate(const std::optional<Rate>& pace) {
   return found == kPaces.end() ? IBV_RATE_MAX : kCodes[found - kPaces.begin()];
 }
 
+}  // namespace
+
 ibv_ah_attr address_vector(const Route& route) {
   ibv_ah_attr vector{};
   vector.port_num = route.port_number;
@@ -36,8 +38,6 @@ ibv_ah_attr address_vector(const Route& route) {
   }
   return vector;
 }
-
-}  // namespace
 
 // As many as both allow. mlx5 keeps only a power of two.
 uint8_t read_depth(const PortAddress& initiator, const PortAddress& responder) {
@@ -58,6 +58,15 @@ Transition to_init(int port_number, uint16_t pkey_index, unsigned remote_access)
   attributes.pkey_index = pkey_index, mask |= IBV_QP_PKEY_INDEX;
   attributes.qp_access_flags = remote_access, mask |= IBV_QP_ACCESS_FLAGS;
   return step;
+}
+
+std::array<Transition, 3> datagram_transitions(int port_number, uint16_t pkey_index,
+                                               const QueuePairAddress& local) {
+  auto init = to_init(port_number, pkey_index, 0);
+  init.attributes.qkey = queue_key(local);
+  init.mask = (init.mask & ~IBV_QP_ACCESS_FLAGS) | IBV_QP_QKEY;
+  return {init, Transition{{.qp_state = IBV_QPS_RTR}, IBV_QP_STATE},
+          Transition{{.qp_state = IBV_QPS_RTS, .sq_psn = local.first_psn}, IBV_QP_STATE | IBV_QP_SQ_PSN}};
 }
 
 Transition to_ready_to_receive(const Route& route, const QueuePairAddress& remote) {

@@ -25,6 +25,13 @@ Transition to_init(int port_number, uint16_t pkey_index, unsigned remote_access)
 Transition to_ready_to_receive(const Route& route, const QueuePairAddress& remote);
 Transition to_ready_to_send(const Route& route, const QueuePairAddress& local, Duration ack_timeout);
 
+// The same three steps for a datagram queue pair.
+std::array<Transition, 3> datagram_transitions(int port_number, uint16_t pkey_index,
+                                               const QueuePairAddress& local);
+// Only a sender that knows it reaches a datagram queue pair.
+constexpr uint32_t queue_key(const QueuePairAddress& receiver) { return receiver.first_psn & 0xffffff; }
+ibv_ah_attr address_vector(const Route& route);
+
 // 0.64 ms; 0 would mean 655 ms.
 constexpr uint8_t kRnrTimerCode = 12;
 // The RDMA READs that one QP may have outstanding.

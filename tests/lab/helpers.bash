@@ -33,7 +33,8 @@ install_fabricprobe() {
   ln -sf "$(readlink -f "$FABRICPROBE")" "$LAB_DIR/fabricprobe" && lab install "$LAB_DIR/fabricprobe"
 }
 
-# start_exporters CONFIG_TEXT [NODE...]: restarts those that run. CLUSTER_KEY=FILE gives another key.
+# start_exporters CONFIG_TEXT [NODE...]: restarts those that run. CLUSTER_KEY=FILE gives another key,
+# and RUN_AS=nobody another user.
 start_exporters() {
   local config=$1 key=${CLUSTER_KEY:-$LAB_DIR/cluster.key} nodes node staging
   shift
@@ -44,7 +45,7 @@ start_exporters() {
   staging=$(mktemp -d "$LAB_DIR/share/.start.XXXXXX") || return
   printf '%s\n' "$config" >"$staging/config.yaml"
   cp "$key" "$staging/key" || return
-  on_nodes "/run/lab/exporter start /lab/${staging##*/}" "$@" || return
+  on_nodes "RUN_AS=${RUN_AS:-} /run/lab/exporter start /lab/${staging##*/}" "$@" || return
   rm -r "$staging"
   for node in $nodes; do await_exporter "$node" || return; done
 }

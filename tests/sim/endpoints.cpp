@@ -17,8 +17,18 @@ class ModelEndpoints final : public EndpointSet {
   }
   Async<> connect() override { co_return; }
   void begin_run(Time start_at) override { start_at_ = start_at + kQueuePairSetUp; }
-  Async<> end_run() override { return ends.front().spec.transfer ? transfer(ends.front()) : light_probes(); }
-  Async<> close(bool /*verify*/) override { co_return; }
+  Async<> end_run() override {
+    auto& first = ends.front();
+    if (first.spec.count) return sleep_for(first.problem ? 0s : first.spec.count->duration());
+    return first.spec.transfer ? transfer(first) : light_probes();
+  }
+  Async<> close(bool /*verify*/) override {
+    for (auto& end : ends) {
+      if (end.spec.count && !end.problem && !end.measured.counted)
+        end.measured.counted = fleet_.fabric.count({end.remote.buffer, node_, end.remote.rkey}, Clock::now());
+    }
+    co_return;
+  }
 
  private:
   Route route_of(const End& end) const { return {node_, end.remote.buffer, end.remote.rkey}; }
@@ -42,7 +52,9 @@ class ModelEndpoints final : public EndpointSet {
     fleet_.fabric.begin(flow, route, end.spec, Clock::now());
     while (Clock::now() < flow.stops()) co_await sleep_for(flow.stops() - Clock::now());
     end.measured = fleet_.fabric.end(flow);
-    fleet_.harm.add(route, flow.began, end.measured.wire_time);
+    // Only a spot check is this short.
+    const bool is_spot_check = flow.plan.expected_time < 2 * kSpotCheckTime;
+    fleet_.harm.add(route, flow.began, end.measured.wire_time, is_spot_check);
   }
 
   Fleet& fleet_;

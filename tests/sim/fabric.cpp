@@ -8,6 +8,9 @@ constexpr double kIntermittentLowReadings = 0.5;
 // Ethernet is not quite lossless. Of the transfers that meet congestion, or a stalled receiver, these resend.
 constexpr double kResends = 0.25;
 constexpr double kLightProbesLostInBurst = 0.02;
+// The share of packets that such a queue drops, in the one count of ten that meets it overflowing.
+constexpr double kDropsUnderLoad = 0.001;
+constexpr double kPacketBytes = 4096;
 
 // What a new flow gets of a link that carries `flows` others, which want `load` between them.
 double share_of_link(double speed, double load, int flows) {
@@ -39,6 +42,13 @@ Traffic Fabric::traffic(size_t node, size_t rail, Time now) {
   port.traffic.received += bytes(Defect::slow_receive);
   // A job's own flows meet congestion all the time.
   port.congestion_signals += time > 0s;
+  if (!adaptive()) port.resends += to_seconds(time) * job->load * dice_.between(0.0, 20.0);
+  // Its flows go to the nodes beside it, and resend at both ends.
+  for (const auto end : {node, (node + 1) % model_.nodes, (node + model_.nodes - 1) % model_.nodes}) {
+    if (hosts_.job(end))
+      port.resends += port_of(end, rail).defect.loss *
+                      static_cast<double>((kLineRate * job->load).bytes_in(time)) / kPacketBytes;
+  }
   return port.traffic;
 }
 
@@ -47,7 +57,7 @@ Counters Fabric::counters(size_t node, size_t rail, Time now) {
   const auto& port = port_of(node, rail);
   Counters values;
   values[Counter::congestion_notifications] = {port.congestion_signals};
-  values[Counter::sequence_errors] = {port.resends};
+  values[Counter::sequence_errors] = {static_cast<uint64_t>(port.resends)};
   return values;
 }
 
@@ -96,6 +106,8 @@ double Fabric::speed_of_ends(const Route& route, Flow& flow, Time now) {
       flow.congested |= defect.back_pressure;
       flow.resent |= defect.drops;
     }
+    // At 0.1% loss, in the lab.
+    if (defect.loss > 0 && dice_.chance(kIntermittentLowReadings)) speed = std::min(speed, defect.speed);
     speed = std::min({speed, port_of(node, route.rail).level, hosts_.speed(node)});
     if (const auto& job = hosts_.job(node);
         job && job->exchanges_during(route.rail, now, flow.plan.expected_time)) {
@@ -159,6 +171,22 @@ void Fabric::begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time n
   if (crosses_spine(route) && !adaptive()) join(flow, route, spine);
 }
 
+PacketCount Fabric::count(const Route& route, Time now) {
+  double loss = 0;
+  for (const auto node : {route.from, route.to}) {
+    const auto& defect = port(node, route.rail);
+    if (defect.kind == Defect::unreachable || defect.kind == Defect::mtu) return {};
+    const auto& job = hosts_.job(node);
+    loss += defect.loss;
+    if (job && job->exchanges(route.rail, now) && !adaptive() && dice_.chance(0.1)) loss += kDropsUnderLoad;
+  }
+  uint32_t lost = 0;
+  for (double packets = 0;
+       loss > 0 && (packets -= std::log(1 - dice_.fraction()) / loss) < CountPlan::kPackets;)
+    ++lost;
+  return {CountPlan::kPackets, lost};
+}
+
 void Fabric::congest(Flow& flow) {
   flow.congested = true;
   flow.resent |= !adaptive() && dice_.chance(kResends);
@@ -194,7 +222,8 @@ Measurement Fabric::end(Flow& flow) {
   auto& sender = port_of(flow.route.from, flow.route.rail);
   auto& receiver = port_of(flow.route.to, flow.route.rail);
   sender.congestion_signals += flow.congested;
-  sender.resends += flow.resent;
+  const bool resent = flow.resent || sender.defect.loss + receiver.defect.loss > 0;
+  for (auto* port : {&sender, &receiver}) port->resends += resent;
   const auto all_messages = static_cast<double>(plan.warm_up_messages + plan.messages);
   const double sent = all_messages * to_seconds(wire_time) / to_seconds(flow.ends - flow.began);
   const double timed = sent - static_cast<double>(plan.warm_up_messages);

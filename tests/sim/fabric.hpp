@@ -4,13 +4,23 @@
 
 namespace fabricprobe::sim {
 
-enum class Defect : uint8_t { none, slow_transmit, slow_receive, slow_both, unreachable, mtu, intermittent };
+enum class Defect : uint8_t {
+  none,
+  slow_transmit,
+  slow_receive,
+  slow_both,
+  unreachable,
+  mtu,
+  intermittent,
+  lossy
+};
 
 struct PortDefect {
   Defect kind = Defect::none;
   double speed = 1;            // while it is slow, as a share of the expected rate
   bool back_pressure = false;  // its slowness shows as congestion
   bool drops = false;          // it shows as resends
+  double loss = 0;             // of the packets in each direction
 
   static PortDefect at_random(std::span<const Defect> kinds, Dice& dice) {
     const auto kind = kinds[dice.below(kinds.size())];
@@ -71,6 +81,8 @@ class Fabric {
   Measurement light_probe(const Route& route, const Path& path, Time now);
   void begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time now);
   Measurement end(Flow& flow);
+  // Of the packets that go this way.
+  PacketCount count(const Route& route, Time now);
 
  private:
   struct Port {
@@ -78,7 +90,7 @@ class Fabric {
     double level = 1;  // while it is healthy
     Traffic traffic;
     uint64_t congestion_signals = 0;
-    uint64_t resends = 0;
+    double resends = 0;
     Time job_counted_until{};
   };
 

@@ -42,6 +42,8 @@ void healthy_fleet(const Run& run, Scorecard& card) {
     if (of_link(alarm)) explain(alarm);
   }
   card.few_false_link_faults(fleet, std::ranges::count_if(fleet.alarms, of_link));
+  for (const auto& warning : fleet.warnings) explain(warning);
+  Scorecard::note("warnings", static_cast<double>(fleet.warnings.size()));
   Scorecard::note("probes", static_cast<double>(fleet.probes));
   card.no_harm(fleet);
 }

@@ -63,7 +63,9 @@ std::shared_ptr<const Cluster> make_cluster(const Model& model) {
 void boot(Node& node, const Model& model, const std::shared_ptr<const Cluster>& cluster, size_t index,
           Time now) {
   const auto& name = cluster->members()[index];
-  node.configure({.membership = {cluster, index, name}, .label = name}, now);
+  node.configure(
+      {.membership = {cluster, index, name}, .label = name, .probe = {.spot_checks = model.spot_checks}},
+      now);
   std::vector<PortReport> ports;
   ports.reserve(kRails);
   for (size_t rail = 0; rail < kRails; ++rail)

@@ -38,6 +38,8 @@ struct Model {
   uint64_t seed = 1;
   bool topology = true;  // whether the exporters are told which leaf each node is under
 
+  bool spot_checks = false;
+
   Network network = Network::roce;
 
   // Each healthy port has a level of its own, as a share of the expected rate.

@@ -23,7 +23,13 @@ void slow_leaf(const Run& run, Scorecard& card);
 void slow_rail(const Run& run, Scorecard& card);
 void slow_hosts(const Run& run, Scorecard& card);
 
-// Nothing is.
+// Jobs run on many nodes, or on all.
+void slow_link_beside_jobs(const Run& run, Scorecard& card);
+void lossy_ports(const Run& run, Scorecard& card);
+void spot_checks(const Run& run, Scorecard& card);
+void ports_below_peers(const Run& run, Scorecard& card);
+
+// Nothing is at fault.
 void healthy_fleet(const Run& run, Scorecard& card);
 void busy_fleet(const Run& run, Scorecard& card);
 

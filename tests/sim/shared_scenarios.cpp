@@ -46,12 +46,6 @@ void run_with_bad_rail(const Run& run, RailDefect defect, std::initializer_list<
       rightly += blames[blame];
       wanted += fmt::format("{}{}", wanted.empty() ? "" : " or ", name_of(blame));
     }
-    // Beside jobs, a slow uplink looks like their congestion, and docs/limits.md says so.
-    if (with_jobs && std::min(defect.uplink_speed, defect.first_uplink_speed) < 1) {
-      Scorecard::note("faults of links behind it", static_cast<double>(all));
-      Scorecard::note("those blamed on " + wanted, static_cast<double>(rightly));
-      continue;
-    }
     card.at_least("faults of links behind it", static_cast<double>(all), 1);
     card.percent_at_least("links blamed on " + wanted, rightly, all, 90);
   }

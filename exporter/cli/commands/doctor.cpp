@@ -45,6 +45,23 @@ std::optional<int> nccl_traffic_class() {
   return std::nullopt;
 }
 
+// Such as "counts raw bit errors, PCIe errors; not uncorrected errors, pause time".
+std::string physical_sources(const PhysicalCounters& counters) {
+  const auto has = [&](auto... any) { return (counters.events.contains(any) || ...); };
+  std::string present;
+  std::string absent;
+  for (const auto& [name, found] :
+       {std::pair("raw bit errors", has(Counter::fec_corrected_bits)),
+        std::pair("uncorrected errors", has(Counter::fec_uncorrectable_blocks, Counter::uncorrected_symbols)),
+        std::pair("pause time", !counters.pause_sent.empty()),
+        std::pair("PCIe errors", has(Counter::pcie_correctable, Counter::pcie_bridge_correctable))}) {
+    auto& list = found ? present : absent;
+    list += fmt::format("{}{}", list.empty() ? "" : ", ", name);
+  }
+  if (present.empty()) return "no counters";
+  return fmt::format("counts {}{}{}", present, absent.empty() ? "" : "; not ", absent);
+}
+
 class Doctor {
  public:
   Doctor(const Setup& setup, bool has_key)
@@ -118,7 +135,8 @@ class Doctor {
   void examine_ports(const Handover& exporter) {
     const auto settings = setup_.node_settings();
     const auto news =
-        scan_once(setup_.config.sysfs_root, {.config = settings.ports, .open_devices = !exporter.paused});
+        scan_once(setup_.config.sysfs_root,
+                  {.config = settings.ports, .open_devices = !exporter.paused, .with_physical = true});
     const auto& list = news.inventory->list;
     node_.configure(settings, Clock::now());
     node_.set_paused(exporter.paused);
@@ -152,6 +170,8 @@ class Doctor {
                         port.settings.traffic_class, nccl_file(), *jobs_class));
       }
     }
+    for (const auto& sample : news.physical_samples)
+      say(true, "physical layer of " + to_string(sample.id), physical_sources(sample.counters));
   }
 
   void describe_port(const LocalPort& port) {

@@ -22,7 +22,7 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
     if (!value) throw CLI::ValidationError(name, value.error());
     target = std::move(*value);
   };
-  return command.add_option_function(name, store, help)->type_name(type);
+  return command.add_option_function(name, store, help)->type_name(type)->take_last();
 }
 
 template <typename T>
@@ -148,13 +148,15 @@ void CheckFlags::add_tuning(CLI::App& command) {
   command.add_flag("--latency", latency_only_, "Round trips only")->excludes(operations);
   add_parsed(command, "--latency-limit", "TIME", tuning.latency_limit, time_from(1ns, 1s),
              "Fail a link whose round trip takes longer");
-  add_parsed(command, "--size", "BYTES", tuning.message_bytes, parse_message_size,
-             "Message size (default: from the link's rate)");
+  auto* size = add_parsed(command, "--size", "BYTES", tuning.message_bytes, parse_message_size,
+                          "Message size (default: from the link's rate)");
   auto* count = add_parsed(command, "--count", "N", tuning.messages, number_from<uint64_t>(1, kMaxMessages),
                            "Messages for each QP");
-  add_parsed(command, "--duration", "TIME", tuning.duration, time_from(1ms, kMaxTransferTime / 2),
-             "Of each transfer on a healthy link")
-      ->excludes(count);
+  auto* duration = add_parsed(command, "--duration", "TIME", tuning.duration,
+                              time_from(1ms, kMaxTransferTime / 2), "Of each transfer on a healthy link")
+                       ->excludes(count);
+  command.add_flag("--bursts", tuning.bursts, "Transfers as short as spot checks, against their mark")
+      ->excludes(size, count, duration);
   add_parsed(command, "--qps", "N", tuning.queue_pairs, number_from<size_t>(1, kMaxQueuePairs),
              "Queue pairs");
   add_parsed(command, "--timeout", "TIME", tuning.timeout, time_from(1ms, kMaxTransferTime),

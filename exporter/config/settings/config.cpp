@@ -74,8 +74,9 @@ constexpr auto kConfigKeys = std::to_array<KeyReader<Config>>({
   {"probe.cross_rail",    [](In in, Config& c) { c.probe.cross_rail = in.boolean(); }},
   {"probe.connection",    [](In in, Config& c) { c.probe.connection = in.choice<Connection>(); }},
   {"probe.queue_pairs",   [](In in, Config& c) { c.probe.queue_pairs = in.integer(1, kMaxQueuePairs); }},
-    {"probe.ece",           [](In in, Config& c) { c.probe.ece = in.boolean(); }},
-    {"gpu_affinity_file",   [](In in, Config& c) { c.gpu_affinity_file = in.path(); }},
+  {"probe.ece",           [](In in, Config& c) { c.probe.ece = in.boolean(); }},
+  {"probe.spot_checks",   [](In in, Config& c) { c.probe.spot_checks = in.boolean(); }},
+  {"gpu_affinity_file",   [](In in, Config& c) { c.gpu_affinity_file = in.path(); }},
   {"ports",               [](In in, Config& c) { c.ports = read_ports(in); }},
   {"overrides",           [](In in, Config& c) { c.overrides = read_overrides(in); }},
 });

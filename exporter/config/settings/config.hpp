@@ -73,6 +73,7 @@ struct ProbeConfig {
   double max_duty = 0.02;
   Duration quiet_period = 30s;
   bool cross_rail = false;
+  bool spot_checks = false;
   Connection connection = Connection::direct;
   std::optional<size_t> queue_pairs;
   bool ece = true;

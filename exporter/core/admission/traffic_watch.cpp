@@ -43,7 +43,8 @@ void TrafficWatch::sample(const std::optional<Traffic>& traffic, Rate line_rate,
                          std::max(growth(before->netdev_transmitted, traffic->netdev_transmitted),
                                   growth(before->netdev_received, traffic->netdev_received))};
   const bool during_own_transfer = at > own_from_ && (own_transfers_ > 0 || from < own_until_);
-  const auto threshold = std::min(line_rate * kJobShare, kSurelyAJob);
+  auto threshold = std::min(line_rate * kJobShare, kSurelyAJob);
+  if (from < paced_until_) threshold.bytes_per_second += own_pace_.bytes_per_second;
   for (size_t i = 0; i < meters_.size(); ++i) {
     if (during_own_transfer) {
       meters_[i].own_unseen -= static_cast<int64_t>(moved[i]);
@@ -78,6 +79,19 @@ void TrafficWatch::excuse(uint64_t bytes, Time now) {
     excused = std::min(excused + bytes, std::max({excused, bytes, kMiB / 2}));
     excused_until = now + kExcuseLifetime;
   }
+}
+
+void TrafficWatch::excuse(Rate pace, Time until) {
+  // Counters that change once a second can show twice the pace.
+  own_pace_ = pace * 2;
+  paced_until_ = until + kLateSettleTime;
+}
+
+bool TrafficWatch::met_other_traffic(uint64_t bytes) {
+  const auto unseen = meters_.front().own_unseen;
+  const auto half = static_cast<int64_t>(bytes / 2);
+  counts_late_ |= unseen > half;
+  return unseen < -half;
 }
 
 std::optional<Reason> TrafficWatch::occupied(Duration quiet_period, Time now, Duration first_watch) const {

@@ -26,6 +26,10 @@ class TrafficWatch {
   void own_transfer_ends(Time now, uint64_t bytes = 0);
   // Bytes that are the exporter's own and may show soon: a light probe, or the rest of a halted transfer.
   void excuse(uint64_t bytes, Time now);
+  // Until then, the exporter sends at this pace beside whatever else there is.
+  void excuse(Rate pace, Time until);
+  // After the first sample that follows a burst of that size: whether other traffic came with it.
+  bool met_other_traffic(uint64_t bytes);
   // Whether the exporter's own bytes have been seen to show late.
   bool counts_late() const { return counts_late_; }
   // Whether all of them have shown by now.
@@ -64,6 +68,8 @@ class TrafficWatch {
   Time own_until_{};
   std::array<Meter, 2> meters_;  // of RDMA, and of the netdev
   bool counts_late_ = false;
+  Rate own_pace_;
+  Time paced_until_{};
 };
 
 }  // namespace fabricprobe

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "exporter/core/diagnosis/link_diagnosis.hpp"
+#include "exporter/core/diagnosis/loss_diagnosis.hpp"
+#include "exporter/core/diagnosis/route_diagnosis.hpp"
 
 namespace fabricprobe {
 
@@ -14,22 +15,31 @@ class Diagnosis {
 
   void configure(Membership membership, Duration slot, bool cross_rail);
   void set_ports(std::vector<PortSituation> ports);
-  void restore(const Fault& fault, Time now) { ports_.restore(fault, now); }
+  void restore(const Fault& fault, Time now);
   // Drops the faults and inquiries of transfers in that memory.
   void forget(Memory memory);
 
+  void sample_resends(const PortId& id, LossDiagnosis::Totals totals, bool physical_errors_rise, Time now);
   void observe(const ProbeResult& result, Role role, Time now);
   // Tasks get ids after `last_id`.
   std::vector<Task> due(Time now, uint64_t& last_id);
   void task_done(const Task& task, std::span<const ProbeResult> results, Time now);
-  Time next_due() const { return std::min(ports_.next_due(), links_.next_due()); }
+  Time next_due() const {
+    return std::min({ports_.next_due(), links_.next_due(), routes_.next_due(), loss_.next_due()});
+  }
 
   const PortDiagnosis& ports() const { return ports_; }
   const LinkDiagnosis& links() const { return links_; }
+  const LossDiagnosis& loss() const { return loss_; }
   std::vector<FaultEvent> take_events() { return std::exchange(events_, {}); }
+
+  // Of ports and of the host, whether timed transfers or counts have shown them.
+  std::vector<Fault> port_faults() const;
 
  private:
   void tell_links(size_t events_before);
+  void tell_ports(size_t events_before);
+  void update_ports();
 
   InquiryContext context_;
   bool cross_rail_ = false;
@@ -37,6 +47,8 @@ class Diagnosis {
   std::vector<FaultEvent> events_;
   PortDiagnosis ports_{context_, events_};
   LinkDiagnosis links_{context_, events_, ports_};
+  RouteDiagnosis routes_{context_, links_, situations_};
+  LossDiagnosis loss_{context_, events_, ports_};
 };
 
 }  // namespace fabricprobe

@@ -159,6 +159,29 @@ void LinkDiagnosis::failed(PortLinks& links, const LinkKey& link, const ProbeRes
   if (is_open && begin_inquiry(links, link, result, reading->strikes)) failing.flow_label = result.flow_label;
 }
 
+void LinkDiagnosis::blame(const LinkKey& link, const ProbeResult& failure, Blame blame, Time now) {
+  auto* reading = table_.entry(link);
+  if (reading == nullptr || has_fault(link)) return;
+  reading->at = now;
+  reading->passed = false;
+  reading->value = static_cast<float>(failure.bandwidth->bytes_per_second);
+  reading->expected = static_cast<float>(failure.expected->bytes_per_second);
+  auto& links = by_port_[link.port];
+  auto& failing = links.failing[link] = {
+      .flow_label = failure.flow_label, .since = now, .detail = failure.problem->detail};
+  failing.put_off_retest(context_.slot, now);
+  end_inquiry(links, link);
+  settle(links, link, blame);
+}
+
+bool LinkDiagnosis::has_fault(const LinkKey& link) const {
+  const auto links = by_port_.find(link.port);
+  if (links == by_port_.end()) return false;
+  const auto failing = links->second.failing.find(link);
+  return failing != links->second.failing.end() &&
+         (failing->second.settled || failing->second.blame != Blame::unknown);
+}
+
 bool LinkDiagnosis::begin_inquiry(PortLinks& links, const LinkKey& link, const ProbeResult& failure,
                                   int strikes) {
   if (links.inquiries.size() == kMostWaitingInquiries ||

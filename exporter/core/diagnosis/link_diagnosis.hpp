@@ -35,6 +35,9 @@ class LinkDiagnosis {
   void launch(Time now, uint64_t& last_id, std::vector<Task>& tasks);
   void task_done(uint64_t id, const ProbeResult* result);
   Time next_due() const;
+  // A fault that was found in another way. It clears like any other.
+  void blame(const LinkKey& link, const ProbeResult& failure, Blame blame, Time now);
+  bool has_fault(const LinkKey& link) const;
 
   // One row for each of `kinds`, or for the light probe if there are none.
   std::vector<LinkRow> rows(const std::string& peer, std::span<const TransferKind> kinds) const;

@@ -62,34 +62,27 @@ bool NearMark::has_risen() const {
   return (run_.value - before_.value) * std::sqrt(run_.count) >= kThresholds.rise_to_clear();
 }
 
-void TrackRecord::add(bool failed, const std::string& peer, bool lossy, bool noise) {
+void TrackRecord::add(bool failed, const std::string& peer, bool noise) {
   attempts_ <<= 1;
   (noise_ <<= 1)[0] = failed && noise;
-  lossy_attempts_ <<= 1;
   peer_changes_ <<= 1;
   if (!failed) return;
   attempts_.set(0);
-  lossy_attempts_[0] = lossy;
   const auto id = std::hash<std::string>()(peer);
   peer_changes_[0] = std::exchange(last_failed_peer_, id) != id;
 }
 
 void TrackRecord::inquiry_begins() {
   for (auto& bits : failed_retests_.items) bits <<= 1;
-  for (auto& bits : lossy_retests_.items) bits <<= 1;
 }
 
-void TrackRecord::retest_failed(Side side, int witness_failures, bool lossy) {
+void TrackRecord::retest_failed(Side side, int witness_failures) {
   // Compared now: by the time of the verdict, the witness's count would be stale and too low.
   if (failures() >= kThresholds.times_more_often * witness_failures) failed_retests_[side].set(0);
-  if (lossy && failures() >= kThresholds.times_more_often_if_lossy * witness_failures)
-    lossy_retests_[side].set(0);
 }
 
 bool TrackRecord::recovered() const {
-  return (attempts_ << (attempts_.size() - kThresholds.passes_to_recover)).none() &&
-         (lossy_attempts_ << (attempts_.size() - kThresholds.passes_to_recover * kThresholds.loss_weight))
-             .none();
+  return (attempts_ << (attempts_.size() - kThresholds.passes_to_recover)).none();
 }
 
 bool TrackRecord::fails_afar() const { return scheduled_.count() >= kThresholds.failures_afar; }
@@ -97,15 +90,11 @@ bool TrackRecord::fails_afar() const { return scheduled_.count() >= kThresholds.
 bool TrackRecord::intermittent(int sibling_failures) const {
   const auto relapses = (attempts_ & ~(attempts_ >> 1)).count();  // failures right after a pass
   const auto seen_twice = [](const auto& inquiries) { return inquiries.count() >= 2; };
-  const auto seen = [](const auto& inquiries) { return inquiries.any(); };
   if (failures() < kThresholds.times_more_often * sibling_failures || relapses < kThresholds.least_episodes ||
       peer_changes_.count() < kThresholds.least_episodes)
     return false;
-  return (failures() - static_cast<int>(noise_.count()) >= kThresholds.intermittent_failures &&
-          std::ranges::all_of(failed_retests_.items, seen_twice)) ||
-         (lossy_attempts_.count() * kThresholds.loss_weight >=
-              static_cast<size_t>(kThresholds.intermittent_failures) &&
-          std::ranges::all_of(lossy_retests_.items, seen));
+  return failures() - static_cast<int>(noise_.count()) >= kThresholds.intermittent_failures &&
+         std::ranges::all_of(failed_retests_.items, seen_twice);
 }
 
 }  // namespace fabricprobe

@@ -10,13 +10,13 @@ namespace fabricprobe {
 // The first attempts of one port in one ability. Repeats hide a fault that comes and goes; these do not.
 class TrackRecord {
  public:
-  // A failure is `lossy` if packets were resent meanwhile, and `noise` if it missed the mark only by chance.
-  void add(bool failed, const std::string& peer, bool lossy = false, bool noise = false);
+  // A failure is `noise` if it missed the mark only by chance.
+  void add(bool failed, const std::string& peer, bool noise = false);
   // Only with the tournament's own partners, which lie far apart.
   void add_scheduled(bool failed) { (scheduled_ <<= 1)[0] = failed; }
   void inquiry_begins();
   // `witness_failures` is the witness's own count of failed first attempts.
-  void retest_failed(Side side, int witness_failures, bool lossy = false);
+  void retest_failed(Side side, int witness_failures);
 
   int failures() const { return static_cast<int>(attempts_.count()); }
   // Whether the port fails often but not always, also with near witnesses on both sides, and far more often
@@ -24,17 +24,14 @@ class TrackRecord {
   bool intermittent(int sibling_failures) const;
   bool recovered() const;
   bool fails_afar() const;
-  bool lost_packets() const { return lossy_attempts_.any(); }
 
  private:
   std::bitset<64> attempts_;  // the newest in bit 0
-  std::bitset<64> lossy_attempts_;
   std::bitset<64> noise_;
   std::bitset<16> scheduled_;
   size_t last_failed_peer_ = 0;
   std::bitset<64> peer_changes_;
   EnumMap<Side, std::bitset<12>> failed_retests_;  // a bit for each inquiry
-  EnumMap<Side, std::bitset<32>> lossy_retests_;
 };
 
 // Tells a port that has recovered from one that reads near the mark, and so passes and fails by chance.

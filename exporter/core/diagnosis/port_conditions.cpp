@@ -26,6 +26,7 @@ void PortConditions::pardon_flaps(Time since) {
 void PortConditions::forget_history() {
   recent_flaps_.clear();
   rises_.clear();
+  physical_.forget_cable();
   restored_until_ = {};
   faults_.erase(Reason::flapping);
   faults_.erase(Reason::link_errors);
@@ -106,7 +107,18 @@ void PortConditions::update(const Counters& counters, Time now) {
   judge_history(now);
 }
 
+void PortConditions::update(const PhysicalCounters& counters, std::optional<Rate> rate,
+                            std::vector<double> sibling_ratios, Time now) {
+  PhysicalLayer::Link link{.rate = rate, .sibling_ratios = std::move(sibling_ratios)};
+  if (status_ && status_->active())
+    link.trained_since = last_change_ ? *last_change_ + kThresholds.link_training : Time::min();
+  for (const auto& [counter, by] : physical_.update(counters, link, now))
+    rises_.push_back({now, counter, by});
+  judge_history(now);
+}
+
 void PortConditions::judge_history(Time now) {
+  physical_.age(now);
   while (!recent_flaps_.empty() && recent_flaps_.front() + kThresholds.history < now)
     recent_flaps_.pop_front();
   while (!rises_.empty() && rises_.front().at + kThresholds.history < now) rises_.pop_front();
@@ -126,9 +138,21 @@ void PortConditions::judge_history(Time now) {
   judge(Reason::flapping, recent_flaps_.size() >= kThresholds.flaps, !recent_flaps_.empty(), [&] {
     return fmt::format("down {} times in {}", recent_flaps_.size(), to_string(kThresholds.history));
   });
-  judge(Reason::link_errors, error_rises >= kThresholds.error_rises && errors >= kThresholds.errors,
-        error_rises > 1,
-        [&] { return fmt::format("{} physical errors in {}", errors, to_string(kThresholds.history)); });
+  const auto uncorrected = physical_.finding(Reason::link_errors);
+  judge(Reason::link_errors,
+        uncorrected || (error_rises >= kThresholds.error_rises && errors >= kThresholds.errors),
+        error_rises > 1 || physical_.has_sign_of(Reason::link_errors), [&] {
+          if (uncorrected) return *uncorrected;
+          if (errors == 0) return std::string("errors that FEC did not correct");
+          return fmt::format("{} physical errors in {}", errors, to_string(kThresholds.history));
+        });
+}
+
+bool PortConditions::physical_errors_rise() const {
+  return physical_.finding(Reason::bit_errors) || std::ranges::any_of(rises_, [](const Rise& rise) {
+           return is_physical(rise.counter) || rise.counter == Counter::fec_uncorrectable_blocks ||
+                  rise.counter == Counter::uncorrected_symbols;
+         });
 }
 
 std::map<Counter, uint64_t> PortConditions::counters_moved() const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "exporter/core/diagnosis/fault.hpp"
+#include "exporter/core/diagnosis/physical_layer.hpp"
 
 namespace fabricprobe {
 
@@ -21,6 +22,9 @@ class PortConditions {
   // `port` is null while its device is missing.
   void update(const Port* port, const Intended& intended, Time now);
   void update(const Counters& counters, Time now);
+  // `rate` and `sibling_ratios` are as in PhysicalLayer::Link.
+  void update(const PhysicalCounters& counters, std::optional<Rate> rate, std::vector<double> sibling_ratios,
+              Time now);
   // Whether the port should be active, and why if it has not been seen so.
   void count_on(bool counted_on, std::string why = {}) {
     counted_on_ = counted_on;
@@ -43,6 +47,9 @@ class PortConditions {
   std::optional<Time> last_change() const { return last_change_; }
   // How far each counter has risen in the last few minutes.
   std::map<Counter, uint64_t> counters_moved() const;
+  // Whether the cable has given any error in the last few minutes, or has the warning `bit_errors`.
+  bool physical_errors_rise() const;
+  const PhysicalLayer& physical() const { return physical_; }
 
  private:
   void count_flaps(uint64_t count, Time now);
@@ -68,6 +75,7 @@ class PortConditions {
   };
   std::deque<Rise> rises_;
   Time restored_until_{};
+  PhysicalLayer physical_;
 };
 
 }  // namespace fabricprobe

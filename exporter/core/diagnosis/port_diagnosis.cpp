@@ -59,7 +59,7 @@ void PortDiagnosis::restore(const Fault& fault, Time now) {
     if (fault.evidence.measured && fault.evidence.expected)
       port_case.near_mark.restore(*fault.evidence.measured / *fault.evidence.expected);
     // So that it takes a full run of passes to clear.
-    if (fault.reason == Reason::intermittent) port_case.record.add(true, {}, true);
+    if (fault.reason == Reason::intermittent) port_case.record.add(true, {});
     plan_retest(port_case, context_.slot, now);
   }
 }
@@ -159,8 +159,7 @@ void PortDiagnosis::keep_record(WatchedPort& port, const ProbeResult& result, Ro
   const auto ability = result.ability(role);
   auto& port_case = port.cases[ability.index()];
   if (!ability.timed() || (port_case.fault && port_case.fault->reason != Reason::intermittent)) return;
-  port_case.record.add(result.failed(), result.ends[other(role)].node, result.lossy,
-                       port_case.near_mark.is_noise(result));
+  port_case.record.add(result.failed(), result.ends[other(role)].node, port_case.near_mark.is_noise(result));
   if (result.purpose == Purpose::scheduled) port_case.record.add_scheduled(result.failed());
 
   if (port_case.fault) {
@@ -172,7 +171,7 @@ void PortDiagnosis::keep_record(WatchedPort& port, const ProbeResult& result, Ro
     port_case = {};
   } else if (result.failed() && port_case.record.intermittent(usual_sibling_failures(port, ability))) {
     // Near the mark, a port that fails only most of the time is simply slow.
-    const bool is_slow = port_case.near_mark.only_near(result.pass_ratio) && !port_case.record.lost_packets();
+    const bool is_slow = port_case.near_mark.only_near(result.pass_ratio);
     Fault fault{.port = port.situation.id,
                 .rail = port.situation.rail,
                 .reason = is_slow ? Reason::slow : Reason::intermittent,
@@ -325,8 +324,7 @@ void PortDiagnosis::pending_task_done(WatchedPort& port, Ability ability, const 
   if (result == nullptr || inquiry.failed_retests() == failed_before) return advance(port, ability, 0s, now);
 
   const auto& witness = result->ends[other(inquiry.role())];
-  port_case.record.retest_failed(inquiry.side(), witness.health.recent_failures[ability.mirrored().index()],
-                                 result->lossy);
+  port_case.record.retest_failed(inquiry.side(), witness.health.recent_failures[ability.mirrored().index()]);
   if (inquiry.failed_retests() >= kThresholds.strikes - 1) port_case.standing = Standing::failing;
   // The budget may hold only one inquiry of a very slow port, and two halves would name nothing.
   const bool gives_way =
@@ -348,7 +346,7 @@ PortHealth PortDiagnosis::health(const PortId& id) const {
 }
 
 PortHealth PortDiagnosis::health_of(const WatchedPort& port) const {
-  PortHealth health;
+  PortHealth health{.may_lose_packets = port.situation.lossy};
   for (size_t i = 0; i < Ability::kCount; ++i) {
     const bool known =
         host_[i].fault || port.situation.down || (port.situation.degraded && Ability(i).timed());

@@ -16,6 +16,7 @@ struct PortSituation {
   bool degraded = false;
   std::optional<Rate> best_expected;  // with a peer that is as fast
   std::optional<int> numa_node;
+  bool lossy = false;  // by a count of its packets
 
   bool operator==(const PortSituation&) const = default;
 };

@@ -54,14 +54,21 @@ struct Thresholds {
   int intermittent_failures = 16;
   // Than its witnesses and its sibling rails.
   int times_more_often = 3;
-  // Among four nodes, a witness has a third as many failures from this port alone.
-  int times_more_often_if_lossy = 2;
   // Runs of failures, and changes of peer between them. Fewer may be one burst, or one bad peer.
   size_t least_episodes = 4;
   // In a row. A port that fails half of the time does that once in 65,000 tries.
   size_t passes_to_recover = 16;
-  // Stalls seldom lose packets, so a failure with resends counts this much more. At 0.1% loss, 15 of 64 fail.
-  size_t loss_weight = 2;
+
+  // Beside jobs.
+
+  // Low bursts in a row on a congested route. They take three minutes, which is many steps of any job.
+  size_t route_tries = 128;
+  // Of those, at one level. What is left beside several jobs' flows changes with each that starts or stops.
+  double share_at_ceiling = 0.4;
+  // In a row, a slot or more apart, which outlasts a burst of stalls.
+  int low_spot_checks = 6;
+  // Packets, with each witness. At 0.1% loss, a count has ten.
+  uint32_t losses = 5;
 
   // Ports near the mark.
 
@@ -77,6 +84,10 @@ struct Thresholds {
   // Even without a rise, this many passes in a row clear a fault. It is also the length of the average.
   int long_run = 64;
 
+  // Under the level of its like. Healthy ports lie within 3%, and one that is 5% under shows as a little
+  // less.
+  double below_peers = 0.04;
+
   // A port's own state and counters.
 
   // Long enough to see a pattern, and short enough to clear soon after a repair.
@@ -89,6 +100,17 @@ struct Thresholds {
   uint64_t errors = 50;
   // Errors are normal for this long after a link has come up.
   Duration link_training = 15s;
+
+  // The physical layer. Each of its findings takes `error_rises` readings in the `history`.
+
+  // FEC corrects up to about 2e-4 if errors come singly. They come in bursts, so this is little margin.
+  double bit_error_ratio = 1e-5;
+  // Than the node's other ports, and no less than the floor: healthy cables differ by orders of magnitude.
+  double times_more_bit_errors = 100;
+  double least_bit_error_ratio = 1e-6;
+  // Of the time. A job that fills a NIC whose PCIe link has half the wire's rate makes it pause half the
+  // time.
+  double pause_share = 0.8;
 };
 
 inline constexpr Thresholds kThresholds;

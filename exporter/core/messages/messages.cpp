@@ -23,6 +23,9 @@ inline void validate(const PortView& port) {
               (!port.gpu_obstacle || is_skip(port.gpu_obstacle->reason)),
           "reason");
 }
+inline void validate(const PacketCount& count) {
+  require(count.lost <= count.sent && count.sent <= CountPlan::kPackets, "count");
+}
 inline void validate(const NodeView& node) { require(node.ports.size() <= kMaxPorts, "ports"); }
 inline void validate(const Hello& hello) { require(hello.addresses.size() <= kMaxPorts, "addresses"); }
 inline void validate(const Open& open) { require(open.offers.size() <= kMaxPorts, "probes"); }
@@ -46,6 +49,10 @@ inline void validate(const Task& task) {
 }
 inline void validate(const ProbeResult& result) {
   require(!result.failed() || is_probe_failure(result.problem->reason), "reason");
+  require(
+      !result.passed() || result.purpose != Purpose::loss_count ||
+          std::ranges::all_of(result.ends.items, [](const ProbeEnd& end) { return end.counted.has_value(); }),
+      "count");
   require(!result.passed() || (result.reached && (!result.transfer || (result.bandwidth && result.expected))),
           "result");
 }
@@ -79,15 +86,17 @@ inline void from_json(const Json& json, PortHealth& health) {
 FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie, actual)
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
-                 gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate, cabled_directly, reached)
-FABRICPROBE_JSON(NodeView, name, label, paused, ports)
-FABRICPROBE_JSON(Observations, problem, job_started, congested, resent)
-FABRICPROBE_JSON(ProbeEnd, node, port, health, kind)
+                 gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate, cabled_directly, reached, level,
+                 passes_lately, steady_job_ago)
+FABRICPROBE_JSON(NodeView, name, label, paused, ports, job_ago)
+FABRICPROBE_JSON(PacketCount, sent, lost)
+FABRICPROBE_JSON(Observations, problem, job_started, congested, counted)
+FABRICPROBE_JSON(ProbeEnd, node, port, health, kind, passes_lately, counted)
 FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,
-                 partly_reached, lossy, light_direction, latency, bandwidth, expected, pass_ratio, pcie_bound,
-                 bytes)
+                 partly_reached, light_direction, latency, bandwidth, expected, pass_ratio, pcie_bound, bytes,
+                 beside_job, congested, steady_jobs)
 FABRICPROBE_JSON(Tuning, duration, message_bytes, messages, timeout, queue_pairs, numa_node, connection,
-                 force, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
+                 force, bursts, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
                  ports_on_slot)
 FABRICPROBE_JSON(Task, tuning, purpose, initiator, responder, ports, responder_port, rail_shift, transfer,
                  flow_label, requester)

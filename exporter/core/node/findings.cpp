@@ -19,6 +19,16 @@ Fault warning_from(const Problem& problem) {
   return {.warning = true, .reason = problem.reason, .evidence = {.detail = problem.detail}};
 }
 
+void add_physical_warnings(const LocalPort& port, std::vector<Fault>& warnings) {
+  // Nothing is read of a port that has left, so nothing would clear them.
+  if (!port.present) return;
+  for (const auto& problem : port.conditions.physical().warnings()) {
+    auto& warning = warnings.emplace_back(warning_from(problem));
+    warning.port = port.id();
+    warning.rail = port.view.rail;
+  }
+}
+
 bool has_passed(const LocalPort& port) {
   const auto& passed = port.statistics.passed;
   return passed[Direction::both] || (passed[Direction::transmit] && passed[Direction::receive]);
@@ -55,7 +65,7 @@ std::vector<Fault> Node::standing_faults() const {
   }
   if (const auto shortage = ports_.unnamed_shortage())
     faults.push_back({.reason = shortage->reason, .evidence = {.detail = shortage->detail}});
-  for (auto& fault : diagnosis_.ports().faults()) {
+  for (auto& fault : diagnosis_.port_faults()) {
     const auto port = std::ranges::find(ports_.all(), fault.port, &LocalPort::id);
     if (port != ports_.all().end()) {
       fault.rail = port->view.rail;
@@ -99,6 +109,30 @@ std::optional<Fault> Node::warning_of(const LocalPort& port, Time now) const {
                                              to_string(*hardware.rate), to_string(port.highest_reading))});
 }
 
+void Node::add_speed_warnings(const LocalPort& port, std::vector<Fault>& warnings) const {
+  const auto warn = [&](Reason reason, std::array<bool, 2> ways, auto evidence_of) {
+    if (!ways[0] && !ways[1]) return;
+    const auto way = ways[0] ? Direction::transmit : Direction::receive;
+    warnings.push_back({.port = port.id(),
+                        .rail = port.view.rail,
+                        .warning = true,
+                        .reason = reason,
+                        .direction = ways[0] && ways[1] ? Direction::both : way,
+                        .evidence = evidence_of(index_of(way))});
+  };
+  warn(Reason::slow_under_load, port.spot_checks.warned,
+       [&](size_t way) { return port.spot_checks.records[way].evidence(); });
+  const auto& levels = port.statistics.levels;
+  warn(Reason::below_peers, {levels[0].below_peers(), levels[1].below_peers()}, [&](size_t way) {
+    return Evidence{.detail =
+                        fmt::format("it reads {:.0f}% of the expected rate, and its like on the rail {:.0f}%",
+                                    100 * levels[way].own(), 100 * levels[way].usual())};
+  });
+  for (auto& finding : diagnosis_.loss().findings()) {
+    if (finding.port == port.id()) warnings.push_back(std::move(finding));
+  }
+}
+
 std::vector<Fault> Node::standing_warnings(Time now) const {
   std::vector<Fault> warnings;
   const auto& membership = settings_.membership;
@@ -116,6 +150,8 @@ std::vector<Fault> Node::standing_warnings(Time now) const {
 
   for (const auto& port : ports_.all()) {
     if (std::ranges::find(faults_, port.id(), &Fault::port) != faults_.end()) continue;
+    if (port.active()) add_speed_warnings(port, warnings);
+    add_physical_warnings(port, warnings);
     if (auto warning = warning_of(port, now)) {
       warning->port = port.id();
       warning->rail = port.view.rail;
@@ -167,6 +203,7 @@ void Node::warn(Reason reason, const std::string& detail) {
 
 void Node::review(Time now) {
   if (ports_.review(now)) ports_changed(now);
+  for (auto& port : ports_.all()) judge_spot_checks(port);
   replace_findings(warnings_, standing_warnings(now), now);
   const auto is_settled = [this](const LocalPort& port) {
     return port.view.unusable || has_passed(port) ||

@@ -36,8 +36,32 @@ void PortStatistics::count(const ProbeResult& result, Role role, Time now) {
   if (!result.bandwidth || !result.expected || is_loopback) return;
   last_reading = now;
   if (!peer.health.explains(result.ability(other(role)))) {
-    ratios[result.ability(role).direction()].add(peer.node, *result.bandwidth / *result.expected);
+    const auto ability = result.ability(role);
+    ratios[ability.direction()].add(peer.node, *result.ratio());
+    if (ability.memory() == Memory::host)
+      levels[index_of(ability.direction())].add(*result.ratio(), result.pass_ratio);
   }
+}
+
+std::optional<LatestReading> LocalPort::latest_reading() const {
+  std::optional<LatestReading> latest;
+  if (!active()) return latest;
+  for (const auto source : values_of<Source>()) {
+    std::optional<LatestReading> worse;
+    for (const auto direction : {Direction::transmit, Direction::receive}) {
+      auto reading = source == Source::job ? job_traffic.reading(direction)
+                                           : spot_checks.records[index_of(direction)].reading();
+      if (source == Source::transfer) {
+        const auto ratio = statistics.ratios[direction].median();
+        reading = ratio ? std::optional(Reading{*ratio, *statistics.last_reading}) : std::nullopt;
+      }
+      if (!reading) continue;
+      if (!worse) worse = {*reading, source};
+      worse = {{std::min(worse->ratio, reading->ratio), std::max(worse->at, reading->at)}, source};
+    }
+    if (worse && (!latest || worse->at > latest->at)) latest = worse;
+  }
+  return latest;
 }
 
 std::optional<Problem> LocalPort::worst_condition() const {
@@ -170,6 +194,7 @@ bool LocalPort::learn_from(const std::string& peer, const PortView& theirs, size
     adopts |= subnet_peers.size() != before;
   }
   if (theirs.model != view.model) return adopts;
+  for (size_t i = 0; i < statistics.levels.size(); ++i) statistics.levels[i].add_peer(peer, theirs.level[i]);
   if (theirs.rate) peer_rates.add(peer, *theirs.rate);
   if (theirs.mtu) peer_mtus.add(peer, *theirs.mtu);
   // A peer that agrees with a low value is a vote for it.

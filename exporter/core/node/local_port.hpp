@@ -4,8 +4,11 @@
 
 #include "exporter/config/settings/config.hpp"
 #include "exporter/core/admission/budget.hpp"
+#include "exporter/core/admission/busy_budgets.hpp"
 #include "exporter/core/admission/traffic_watch.hpp"
+#include "exporter/core/diagnosis/level.hpp"
 #include "exporter/core/diagnosis/port_conditions.hpp"
+#include "exporter/core/diagnosis/spot_record.hpp"
 #include "exporter/core/node/peer_votes.hpp"
 #include "exporter/core/node/port_gpu.hpp"
 #include "exporter/core/verdict/usual.hpp"
@@ -34,12 +37,34 @@ struct PortStatistics {
   uint64_t bytes = 0;
   Duration wire_time{};
   EnumMap<Direction, RecentByPeer<double, 5>> ratios;
+  std::array<Level, 2> levels;  // by direction
   std::optional<Time> last_reading;
   std::optional<ProbeResult> loopback;
   int loopback_failures = 0;        // in a row
   EnumMap<Direction, bool> passed;  // since the start
 
   void count(const ProbeResult& result, Role role, Time now);
+};
+
+// What the port's speed was last read from.
+enum class Source : uint8_t { transfer, job, spot_check };
+constexpr auto names_of(Source) { return names("transfer", "job", "spot_check"); }
+
+struct LatestReading : Reading {
+  Source source = Source::transfer;
+};
+
+struct PortSpotChecks {
+  SpotBudget budget;
+  std::array<SpotRecord, 2> records;  // by direction
+  std::array<bool, 2> warned{};
+  uint64_t task = 0;  // under way
+  Time next_try{};
+  size_t turn = 0;
+  double delay = -1;  // of the next routine one, in intervals; not drawn yet if negative
+
+  bool suspect() const { return records[0].suspect_since() || records[1].suspect_since(); }
+  std::optional<Time> last_pass() const { return std::max(records[0].last_pass(), records[1].last_pass()); }
 };
 
 // Everything that this node keeps on one of its ports. It outlives the device.
@@ -76,13 +101,20 @@ struct LocalPort {
   PortConditions conditions;
   std::shared_ptr<TrafficWatch> traffic = std::make_shared<TrafficWatch>();  // one for each cable
   Budget budget;
+  CountBudget count_budget;
   PortStatistics statistics;
+  JobTraffic job_traffic;
+  uint64_t bytes_moved = 0;
+  std::optional<Time> last_steady_job;  // on this rail, here or at any peer
+  PortSpotChecks spot_checks;
   PortGpu gpu;
   PortView view;
 
   const PortId& id() const { return report.port.id; }
   PortPlace place() const { return PortPlace::of(id(), report.port.pci_address); }
   bool active() const { return present && report.port.status.active(); }
+  // Of the worse direction, from the source that has the newest.
+  std::optional<LatestReading> latest_reading() const;
   // Whether readings have shown it to be faster than it reports.
   bool understates_rate() const;
   // Why none of the `peers` can be probed with it, if set-up is the cause.

@@ -5,7 +5,7 @@
 namespace fabricprobe {
 namespace {
 
-// How long after seeing a busy port, here or at a peer, jobs are taken to be running.
+// How long after any node has seen a job, jobs are taken to be running. Nodes pass that on to each other.
 constexpr Duration kJobMemory = 5min;
 // While a port is under inquiry, other transfers must leave room in its budget for this many.
 constexpr int kRetestsOfAnInquiry = 12;
@@ -14,6 +14,14 @@ constexpr int kRetestsOfAnInquiry = 12;
 constexpr Duration kYieldTime = 3s;
 // For light probes that were under way.
 constexpr Duration kLightProbeTail = 300ms;
+
+std::optional<Duration> age_if_recent(const std::optional<Time>& job, Time now) {
+  return job && now < *job + kJobMemory ? std::optional(now - *job) : std::nullopt;
+}
+
+void hear_of_job(std::optional<Time>& last, const std::optional<Duration>& ago, Time now) {
+  if (ago) last = std::max(last, std::optional(now - *ago));
+}
 
 }  // namespace
 
@@ -84,9 +92,13 @@ void Node::update_ports(const PortList& list, Time now) {
 void Node::ports_changed(Time now) {
   view_.ports.clear();
   Duration meeting_time{};
-  for (const auto& port : ports_.all()) {
+  for (auto& port : ports_.all()) {
     view_.ports.push_back(port.view);
     if (const auto& capacity = port.view.capacity; capacity && !kinds_.empty()) {
+      port.spot_checks.budget.configure(
+          settings_.membership.cluster->members().size() * ports_.all().size(),
+          plan_transfer(expected_rate(*capacity, *capacity), 1, {.duration = kSpotCheckTime, .burst = true})
+              .expected_time);
       // With half as much again for setting up and for the light probe.
       meeting_time +=
           3 *
@@ -99,17 +111,24 @@ void Node::ports_changed(Time now) {
   collect_events(now, true);
 }
 
-std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
-  const auto hidden = port.report.port.hidden_functions;
-  if (hidden != HiddenFunctions::none && !port.settings.ignore_virtual_functions &&
-      settings_.probe.quiet_period > 0s)
-    return hidden == HiddenFunctions::in_pods ? Reason::busy : Reason::traffic_unknown;
+bool Node::hides_jobs(const LocalPort& port) const {
   // A function that has left for a pod has taken its counters along.
   const auto is_lent_twin = [&](const LocalPort& other) {
     return other.lent && !other.present && other.traffic == port.traffic;
   };
-  if (port.present && settings_.probe.quiet_period > 0s && std::ranges::any_of(ports_.all(), is_lent_twin))
-    return Reason::busy;
+  return settings_.probe.quiet_period > 0s &&
+         ((port.report.port.hidden_functions != HiddenFunctions::none &&
+           !port.settings.ignore_virtual_functions) ||
+          (port.present && std::ranges::any_of(ports_.all(), is_lent_twin)));
+}
+
+std::optional<Reason> Node::occupied(const LocalPort& port, Time now) const {
+  if (hides_jobs(port)) {
+    const auto hidden = port.report.port.hidden_functions;
+    const bool known = hidden == HiddenFunctions::none || hidden == HiddenFunctions::in_pods ||
+                       port.settings.ignore_virtual_functions;
+    return known ? Reason::busy : Reason::traffic_unknown;
+  }
   return port.traffic->occupied(settings_.probe.quiet_period, now, settings_.probe.first_watch);
 }
 
@@ -169,6 +188,16 @@ void Node::sample_traffic(const PortId& id, const std::optional<Traffic>& traffi
     const auto& capacity = port->view.capacity;
     port->traffic->sample(
         traffic, capacity ? capacity->line_rate : port->report.port.rate.value_or(Rate::gigabits(1)), at);
+    if (!traffic || !capacity) return;
+    port->bytes_moved = traffic->transmitted + traffic->received;
+    const auto with_headers =
+        expected_rate(*capacity, *capacity) * (1 + 1.0 * capacity->header_bytes / capacity->mtu);
+    port->job_traffic.sample(*traffic, with_headers, settings_.probe.pass_ratio, at);
+    if (port->job_traffic.steady(at) && port->traffic->used_since(at)) port->last_steady_job = at;
+    for (const auto direction : {Direction::transmit, Direction::receive}) {
+      if (const auto& reading = port->job_traffic.reading(direction); reading && reading->at == at)
+        port->spot_checks.records[index_of(direction)].passed(at);
+    }
   }
 }
 
@@ -176,6 +205,10 @@ void Node::sample_counters(const PortId& id, const Counters& counters, Time now)
   if (auto* port = ports_.find(id)) {
     port->counters = counters;
     port->conditions.update(counters, now);
+    uint64_t resends = 0;
+    for (const auto counter : {Counter::sequence_errors, Counter::out_of_sequence})
+      resends += counters[counter].value_or(CounterValue()).value;
+    diagnosis_.sample_resends(id, {resends, port->bytes_moved}, port->conditions.physical_errors_rise(), now);
     collect_events(now, true);
   }
 }
@@ -189,6 +222,7 @@ std::vector<Task> Node::due(Time now, WallTime wall) {
     if (paused_ && has_request()) task.requester = view_.name;
   }
   if (!paused_ && surveys_under_way_ == 0) add_surveys(tasks);
+  if (!paused_) add_spot_checks(tasks, now);
   if (auto task = scheduler_.due(wall, idle_ports_)) {
     task->id = ++last_task_id_;
     tasks.push_back(std::move(*task));
@@ -216,6 +250,7 @@ void Node::task_done(const Task& task, std::span<const ProbeResult> results, Tim
     ports_.survey_done(now);
     return ports_changed(now);
   }
+  if (spot_check_returns(task.id) || task.purpose == Purpose::spot_check) return;
   if (is_first_attempt(task.purpose)) return scheduler_.done(task, results);
   diagnosis_.task_done(task, results, now);
   collect_events(now, false);
@@ -236,15 +271,26 @@ const NodeView& Node::view(Time now) {
       view_.ports[i].gpu_slot_is_slow = gpu->slot_is_slow();
       view_.ports[i].gpu_slot_rate = gpu->slot_rate();
     }
+    const auto& spots = port.spot_checks;
+    view_.ports[i].level = {port.statistics.levels[0].own(), port.statistics.levels[1].own()};
+    view_.ports[i].passes_lately = spots.last_pass() > now - 3 * spots.budget.interval() &&
+                                   std::ranges::none_of(spots.records, &SpotRecord::low_with_several_peers);
+    view_.ports[i].steady_job_ago = age_if_recent(port.last_steady_job, now);
   }
   refresh_occupancy(now);
+  view_.job_ago = age_if_recent(last_saw_a_job_, now);
   for (auto& port : view_.ports) port.health = diagnosis_.ports().health(port.id);
   return view_;
 }
 
 void Node::met(const NodeView& peer, Time now) {
-  if (std::ranges::find(peer.ports, Reason::busy, &PortView::occupied) != peer.ports.end())
-    last_saw_a_job_ = now;
+  hear_of_job(last_saw_a_job_, peer.job_ago, now);
+  for (const auto& theirs : peer.ports) {
+    if (!theirs.steady_job_ago) continue;
+    for (auto& port : ports_.all()) {
+      if (port.view.rail == theirs.rail) hear_of_job(port.last_steady_job, theirs.steady_job_ago, now);
+    }
+  }
   if (peer.name == view_.name || !settings_.membership.cluster->members().find(peer.name)) return;
   last_met_ = now;
   if (missed_peers_.size() > 0) missed_peers_ = {};
@@ -282,17 +328,22 @@ MeetingRules Node::meeting_rules(Time now) const {
           .connection = settings_.probe.connection,
           .queue_pairs = settings_.probe.queue_pairs,
           .ece = settings_.probe.ece,
-          .fleet_is_busy = last_saw_a_job_ && now < *last_saw_a_job_ + kJobMemory,
+          .fleet_is_busy = age_if_recent(last_saw_a_job_, now).has_value(),
           .path_for = path_for};
 }
 
-std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
-                                   const Consent& consent) {
+std::optional<Problem> Node::refusal(const PortId& id, Purpose purpose, Duration worst_case, Time now,
+                                     const Consent& consent) {
   auto* port = ports_.find(id);
   if (refuses(consent.requester, now)) return Problem{Reason::paused};
   if (port == nullptr || port->view.unusable) return Problem{Reason::not_active};
   const bool on_request = purpose == Purpose::check;
   if (kinds_.empty() && !on_request) return Problem{Reason::budget, "this node takes light probes only"};
+  if (purpose == Purpose::spot_check) {
+    if (!takes_spot_check(*port, now)) return Problem{Reason::busy};
+    const auto& spots = port->spot_checks;
+    return spots.budget.allows(now, spots.suspect()) ? std::nullopt : std::optional(Problem{Reason::budget});
+  }
   if (const auto reason = occupied(*port, now); reason && !(on_request && consent.force))
     return Problem{*reason};
   const bool yields = diagnosis_.ports().competes_with_inquiry(id, purpose);
@@ -300,14 +351,41 @@ std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration w
   if (!on_request && consent.requester.empty() &&
       !port->budget.allows(purpose, needed, settings_.probe.max_duty, now))
     return Problem{Reason::budget};
-  port->traffic->own_transfer_begins(now);
   return std::nullopt;
+}
+
+std::optional<Problem> Node::admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
+                                   const Consent& consent) {
+  auto refused = refusal(id, purpose, worst_case, now, consent);
+  if (!refused) ports_.find(id)->traffic->own_transfer_begins(now);
+  return refused;
+}
+
+std::optional<Problem> Node::admit_count(const PortId& id, const ProbeSpec& spec, Time now,
+                                         const Consent& consent) {
+  auto* port = ports_.find(id);
+  if (refuses(consent.requester, now)) return Problem{Reason::paused};
+  if (port == nullptr || port->view.unusable || !port->view.capacity) return Problem{Reason::not_active};
+  if (kinds_.empty() || spec.count->pace > plan_count(port->view.capacity->line_rate, 0).pace)
+    return Problem{Reason::unsupported, "this port takes no such count"};
+  if (!port->count_budget.begin(spec.count->duration(), now)) return Problem{Reason::budget};
+  port->traffic->excuse(spec.count->pace, now + spec.deadline());
+  return std::nullopt;
+}
+
+bool Node::count_ended(const PortId& id, Time now) {
+  auto* port = ports_.find(id);
+  if (port == nullptr) return true;
+  port->count_budget.end();
+  return occupied(*port, now).has_value();
 }
 
 void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now, uint64_t bytes) {
   if (auto* port = ports_.find(id)) {
     port->traffic->own_transfer_ends(now, bytes);
-    if (purpose != Purpose::check) port->budget.charge(purpose, wire_time, now);
+    if (purpose == Purpose::spot_check && wire_time > 0s) port->spot_checks.budget.charge(wire_time, now);
+    if (purpose != Purpose::check && purpose != Purpose::spot_check)
+      port->budget.charge(purpose, wire_time, now);
     port->statistics.wire_time += wire_time;
   }
 }
@@ -315,6 +393,11 @@ void Node::transfer_ended(const PortId& id, Purpose purpose, Duration wire_time,
 void Node::observe(const ProbeResult& result, Role role, Time now) {
   auto* port = ports_.find(result.ends[role].port);
   if (port == nullptr) return;
+  if (result.purpose == Purpose::spot_check) return observe_spot_check(*port, result, role, now);
+  if (!is_full_probe(result.purpose)) {
+    diagnosis_.observe(result, role, now);
+    return collect_events(now, false);
+  }
   // A check may use sizes and limits of its own, so its verdicts say nothing about the usual ones.
   const bool counts = result.purpose != Purpose::check;
   if (counts) port->statistics.count(result, role, now);
@@ -322,6 +405,8 @@ void Node::observe(const ProbeResult& result, Role role, Time now) {
   if (result.ends[other(role)].node == view_.name) return;
   if (ports_.learn_from(result, role, now)) ports_changed(now);
   if (!counts) return;
+  if (result.passed() && result.transfer)
+    port->spot_checks.records[index_of(result.ability(role).direction())].passed(now);
   diagnosis_.observe(result, role, now);
   // A fault that stands shows its latest reading.
   collect_events(now, result.failed() && !faults_.empty());

@@ -25,7 +25,7 @@ struct Consent {
 // simulator can run the very same code.
 class Node {
  public:
-  explicit Node(uint64_t seed) : diagnosis_(seed) {}
+  explicit Node(uint64_t seed) : diagnosis_(seed), random_(mix(seed + 1)) {}
 
   void configure(NodeSettings settings, Time now);
   void set_paused(bool paused) { paused_ = paused; }
@@ -36,6 +36,7 @@ class Node {
   void update_ports(const PortList& list, Time now);
   void sample_traffic(const PortId& id, const std::optional<Traffic>& traffic, Time at);
   void sample_counters(const PortId& id, const Counters& counters, Time now);
+  void sample_physical(const PortId& id, const PhysicalCounters& counters, Time now);
 
   // What to do next.
   std::vector<Task> due(Time now, WallTime wall);
@@ -63,6 +64,8 @@ class Node {
   void missed(const std::string& peer, const Problem& why);
   MeetingRules meeting_rules(Time now) const;
   Lease& lease() { return lease_; }
+  std::optional<Problem> refusal(const PortId& id, Purpose purpose, Duration worst_case, Time now,
+                                 const Consent& consent = {});
   // With the lease held. After a yes, transfer_ended() must follow.
   std::optional<Problem> admit(const PortId& id, Purpose purpose, Duration worst_case, Time now,
                                const Consent& consent = {});
@@ -72,6 +75,10 @@ class Node {
   // A check tries a GPU again at once, where the tournament lets it rest.
   std::optional<Problem> gpu_obstacle(const LocalPort& port, bool on_request, Time now) const;
   void transfer_ended(const PortId& id, Purpose purpose, Duration wire_time, Time now, uint64_t bytes = 0);
+  // After a yes, count_ended() must follow. That says whether a job has used the port lately.
+  std::optional<Problem> admit_count(const PortId& id, const ProbeSpec& spec, Time now,
+                                     const Consent& consent);
+  bool count_ended(const PortId& id, Time now);
   void observe(const ProbeResult& result, Role role, Time now);
 
   // The faults of ports and of the host: one for each cause.
@@ -105,12 +112,22 @@ class Node {
   void replace_findings(std::vector<Fault>& list, std::vector<Fault> fresh, Time now);
   void add_surveys(std::vector<Task>& tasks);
 
+  bool hides_jobs(const LocalPort& port) const;
+  bool takes_spot_check(const LocalPort& port, Time now) const;
+  void add_spot_checks(std::vector<Task>& tasks, Time now);
+  std::optional<Direction> spot_check_due(LocalPort& port, Time now);
+  bool spot_check_returns(uint64_t task);
+  void observe_spot_check(LocalPort& port, const ProbeResult& result, Role role, Time now);
+  void judge_spot_checks(LocalPort& port);
+  void add_speed_warnings(const LocalPort& port, std::vector<Fault>& warnings) const;
+
   NodeSettings settings_;
   std::vector<TransferKind> kinds_;
   PortSet ports_;
   NodeView view_;
   Scheduler scheduler_;
   Diagnosis diagnosis_;
+  Random random_;
   Lease lease_;
   uint64_t last_task_id_ = 0;
   Time schedule_held_until_{};

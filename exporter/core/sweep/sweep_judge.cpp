@@ -282,7 +282,7 @@ void SweepJudge::list_suspects(const Member& member) {
     if (applies && !finding.of_link() && !is_from_probes(finding))
       (finding.warning ? findings_.warnings : findings_.suspects).push_back({host, finding});
   }
-  for (auto& fault : member.diagnosis.ports().faults()) {
+  for (auto& fault : member.diagnosis.port_faults()) {
     if (const auto port = chosen(fault); port != member.ports.end())
       name_gpu_part(fault, port->gpu_slot_is_slow);
     findings_.suspects.push_back({host, std::move(fault)});

@@ -21,8 +21,13 @@ size_t queue_pairs_for(Rate line_rate) {
 // A receiver that takes less than this share of what the sender gives makes the fabric pause other traffic.
 constexpr double kSlowerReceiver = 0.8;
 
+// The round trip and the start of the queue pairs weigh more in so short a burst.
+constexpr double kSpotPassRatio = 0.75;
+// So that many tries fit in the budget.
+constexpr Duration kRouteCheckTime = 1ms;
+
 ProbeEnd end_at(const std::string& node, const PortView& port) {
-  return {node, port.id, port.health, kind_of(port)};
+  return {node, port.id, port.health, kind_of(port), port.passes_lately};
 }
 
 // The task's own label comes first.
@@ -93,10 +98,21 @@ void LinkProbe::prepare(const Task& task, const MeetingRules& rules,
       task.initiator == task.responder ||
       (task.purpose == Purpose::check && (mine->reached.empty() || theirs->reached.empty()));
   never_reached_ = !taken_as_connected && !has_reached(*mine, *theirs) && !has_reached(*theirs, *mine);
+  result_.steady_jobs = mine->steady_job_ago || theirs->steady_job_ago;
+  if (task.purpose == Purpose::loss_count) {
+    if (!mine->capacity || !theirs->capacity)
+      return stop({Reason::rate_unknown}, mine->capacity ? Role::responder : Role::initiator);
+    spec_.path.flow_labels.resize(1);
+    spec_.count = plan_count(
+        std::min(mine->capacity->line_rate, theirs->capacity->line_rate),
+        std::min(mine->mtu.value_or(mine->capacity->mtu), theirs->mtu.value_or(theirs->capacity->mtu)));
+    return;
+  }
   if (!task.transfer) return;
 
   for (const auto role : {Role::responder, Role::initiator}) {
-    if (ports[role]->occupied && !tuning.force) obstacle_ = {{*ports[role]->occupied}, role};
+    const bool beside_job = task.purpose == Purpose::spot_check && ports[role]->occupied == Reason::busy;
+    if (ports[role]->occupied && !tuning.force && !beside_job) obstacle_ = {{*ports[role]->occupied}, role};
     if (!ports[role]->capacity) obstacle_ = {{Reason::rate_unknown}, role};
     if (task.transfer->memory == Memory::cuda && ports[role]->gpu_obstacle)
       obstacle_ = {*ports[role]->gpu_obstacle, role};
@@ -126,19 +142,27 @@ void LinkProbe::plan(const Task& task, const MeetingRules& rules,
   transfer_queue_pairs_ = chosen_queue_pairs.value_or(
       std::max(transfer_flows_, queue_pairs_for(std::min(a.line_rate, b.line_rate))));
   if (!chosen_queue_pairs && transfer_flows_ == 1) pace(task, ports);
-  transfer_ece_ = rules.ece;
+  // ECE may spray a flow over all paths, and takes one more exchange.
+  transfer_ece_ = rules.ece && !is_burst(task.purpose) && !tuning.bursts;
   result_.expected = tuning.against_line_rate ? std::min(a.line_rate, b.line_rate) : payload_rate;
   result_.pcie_bound = !tuning.against_line_rate && is_pcie_bound(a, b);
   result_.pass_ratio = tuning.pass_ratio.value_or(rules.pass_ratio);
+  TransferWishes wishes{tuning.duration.value_or(rules.duration), tuning.message_bytes, tuning.messages,
+                        tuning.timeout};
+  if (task.purpose == Purpose::route_check) wishes = {.duration = kRouteCheckTime, .burst = true};
+  if (task.purpose == Purpose::spot_check || tuning.bursts) {
+    wishes = {.duration = kSpotCheckTime, .burst = true};
+    result_.pass_ratio = std::min(result_.pass_ratio, kSpotPassRatio);
+  }
   pass_mark_ = *result_.expected * result_.pass_ratio;
-  plan_ = plan_transfer(
-      payload_rate, transfer_queue_pairs_,
-      {tuning.duration.value_or(rules.duration), tuning.message_bytes, tuning.messages, tuning.timeout});
+  plan_ = plan_transfer(payload_rate, transfer_queue_pairs_, wishes);
   plan_->operation = task.transfer->operation;
   plan_->memory = task.transfer->memory;
   // A retest stays under one switch, where jobs share no link with it. And a slow port causes congestion
   // signals itself, so in a busy fleet it could otherwise never be named.
-  congestion_excuses_ = rules.fleet_is_busy && task.purpose != Purpose::retest && !task.tuning;
+  congestion_excuses_ =
+      rules.fleet_is_busy && task.purpose != Purpose::retest && !is_burst(task.purpose) && !task.tuning;
+  if (is_burst(task.purpose)) begin_transfer();
 }
 
 // Holds the sender to what a slower receiver can take. A NIC may hold it lower than asked, so a transfer that
@@ -185,6 +209,21 @@ void LinkProbe::light_done(const Measurement& measured) {
     return stop({Reason::latency, fmt::format("round trip {}, limit {}", to_string(*measured.latency),
                                               to_string(*latency_limit_))});
   }
+  begin_transfer();
+}
+
+void LinkProbe::count_done(const EnumMap<Role, Observations>& ends) {
+  finished_ = result_.reached = true;
+  for (const auto role : values_of<Role>()) {
+    if (ends[role].problem) return stop(*ends[role].problem, role);
+    result_.ends[role].counted = ends[role].counted;
+    result_.beside_job |= ends[role].job_started;
+    if (!ends[role].counted || ends[role].counted->sent == 0)
+      return stop({Reason::unreachable, "no packet arrived"});
+  }
+}
+
+void LinkProbe::begin_transfer() {
   result_.reached = true;
   if (obstacle_) return stop(obstacle_->first, obstacle_->second);
   finished_ = !plan_;
@@ -200,16 +239,14 @@ bool LinkProbe::falls_short(const Measurement& measured) const {
   return !measured.complete || Rate::of(measured.bytes, measured.elapsed) < pass_mark_;
 }
 
-std::optional<Problem> LinkProbe::excuse(const Measurement& measured,
-                                         const EnumMap<Role, Observations>& aftermath) const {
-  if (jobs_excuse_ && std::ranges::any_of(aftermath.items, &Observations::job_started))
-    return Problem{Reason::busy, "a job started"};
+std::optional<Problem> LinkProbe::excuse(const Measurement& measured) const {
+  if (jobs_excuse_ && result_.beside_job) return Problem{Reason::busy, "a job started"};
   // Only a stall that accounts for the whole shortfall: a slow link on a loaded host must still fail.
   if (measured.stalled > 0s &&
       Rate::of(measured.bytes, std::max<Duration>(measured.elapsed - measured.stalled, 1us)) >= pass_mark_) {
     return Problem{Reason::host_stall, fmt::format("the thread woke {} late", to_string(measured.stalled))};
   }
-  if (congestion_excuses_ && std::ranges::any_of(aftermath.items, &Observations::congested)) {
+  if (congestion_excuses_ && result_.congested) {
     return Problem{Reason::congestion, "the fabric signalled congestion while jobs were running"};
   }
   return std::nullopt;
@@ -218,14 +255,15 @@ std::optional<Problem> LinkProbe::excuse(const Measurement& measured,
 void LinkProbe::transfer_done(const Measurement& measured, const EnumMap<Role, Observations>& aftermath) {
   finished_ = true;
   result_.bytes = measured.bytes;
+  result_.beside_job = std::ranges::any_of(aftermath.items, &Observations::job_started);
+  result_.congested = std::ranges::any_of(aftermath.items, &Observations::congested);
   for (const auto role : values_of<Role>()) {
     if (aftermath[role].problem) return stop(*aftermath[role].problem, role);
   }
   if (measured.problem && is_skip(measured.problem->reason)) return stop(*measured.problem, Role::initiator);
 
   if (falls_short(measured)) {
-    if (auto void_reading = excuse(measured, aftermath)) return stop(*void_reading);
-    result_.lossy = std::ranges::any_of(aftermath.items, &Observations::resent);
+    if (auto void_reading = excuse(measured)) return stop(*void_reading);
     if (measured.problem) return stop(*measured.problem);
     stop({Reason::slow});
   }

@@ -17,15 +17,19 @@ struct MeetingRules {
   std::function<Path(const PortId&)> path_for;
 };
 
-// What one end noticed around a timed transfer.
+// Short enough to fit between a job's messages.
+constexpr Duration kSpotCheckTime = 250us;
+
+// What one end noticed around a timed transfer or a count.
 struct Observations {
   std::optional<Problem> problem;  // wrong bytes, or trouble of this end's own
   bool job_started = false;
   bool congested = false;
-  bool resent = false;
+  std::optional<PacketCount> counted;
 };
 
-// One link's way through a meeting: light probe, then timed transfer, then a verdict.
+// One link's way through a meeting: light probe, then timed transfer, then a verdict. A burst or a count
+// goes without the light probe.
 class LinkProbe {
  public:
   LinkProbe(const Task& task, const MeetingRules& rules, const NodeView& initiator, const PortView& port,
@@ -40,6 +44,7 @@ class LinkProbe {
   // Ends the probe with a problem that arose at one end, or between them.
   void stop(Problem problem, std::optional<Role> at = std::nullopt);
   void light_done(const Measurement& measured);
+  void count_done(const EnumMap<Role, Observations>& ends);
   // Whether a transfer's verdict depends on looking for jobs and congestion.
   bool falls_short(const Measurement& measured) const;
   void transfer_done(const Measurement& measured, const EnumMap<Role, Observations>& aftermath);
@@ -47,9 +52,9 @@ class LinkProbe {
  private:
   void prepare(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports);
   void plan(const Task& task, const MeetingRules& rules, const EnumMap<Role, const PortView*>& ports);
+  void begin_transfer();
   void pace(const Task& task, const EnumMap<Role, const PortView*>& ports);
-  std::optional<Problem> excuse(const Measurement& measured,
-                                const EnumMap<Role, Observations>& aftermath) const;
+  std::optional<Problem> excuse(const Measurement& measured) const;
 
   ProbeResult result_;
   ProbeSpec spec_;

@@ -13,6 +13,8 @@ struct ProbeEnd {
   PortId port;  // without a device if the node was never reached
   PortHealth health;
   uint32_t kind = 0;
+  bool passes_lately = false;
+  std::optional<PacketCount> counted;  // of the packets sent to this end
 };
 
 // The verdict on one link in one meeting. Both ends learn it.
@@ -28,7 +30,6 @@ struct ProbeResult {
 
   bool reached = false;  // the light probe passed
   bool partly_reached = false;
-  bool lossy = false;                           // the reading was low, and packets had to be resent
   Direction light_direction = Direction::both;  // of a light failure, seen from the initiator
   std::optional<Duration> latency;
   std::optional<Rate> bandwidth;
@@ -36,6 +37,9 @@ struct ProbeResult {
   double pass_ratio = 0;    // the share of `expected` that passes
   bool pcie_bound = false;  // a PCIe link, and not the wire, sets `expected`
   uint64_t bytes = 0;
+  bool beside_job = false;   // a job used one of the two ports meanwhile
+  bool congested = false;    // the fabric signalled congestion meanwhile
+  bool steady_jobs = false;  // jobs that leave no gaps run on this rail
 
   bool passed() const { return !problem; }
   bool skipped() const { return problem && is_skip(problem->reason); }

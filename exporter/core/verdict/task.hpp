@@ -13,18 +13,27 @@ namespace fabricprobe {
 enum class Purpose : uint8_t {
   scheduled,
   stand_in,
-  retest,  // of a port: with a witness, between witnesses, or on a sibling rail
-  repeat,  // of a link
-  check,   // for an operator, who draws the conclusions elsewhere
-  survey,  // only a greeting, to learn which ports the peer has
+  retest,       // of a port: with a witness, between witnesses, or on a sibling rail
+  repeat,       // of a link
+  check,        // for an operator, who draws the conclusions elsewhere
+  survey,       // only a greeting, to learn which ports the peer has
+  route_check,  // a burst between idle ports, over a route that jobs may be congesting
+  spot_check,   // a burst in a gap of a job's traffic
+  loss_count,
 };
 constexpr auto names_of(Purpose) {
-  return names("scheduled", "stand_in", "retest", "repeat", "check", "survey");
+  return names("scheduled", "stand_in", "retest", "repeat", "check", "survey", "route_check", "spot_check",
+               "loss_count");
 }
 
+constexpr bool is_burst(Purpose purpose) {
+  return purpose == Purpose::route_check || purpose == Purpose::spot_check;
+}
+// Only a full probe gives a verdict on its link.
+constexpr bool is_full_probe(Purpose purpose) { return !is_burst(purpose) && purpose != Purpose::loss_count; }
 // A first attempt is one that no earlier result asked for, and so the only kind that is a fair sample.
 constexpr bool is_first_attempt(Purpose purpose) {
-  return purpose != Purpose::retest && purpose != Purpose::repeat;
+  return is_full_probe(purpose) && purpose != Purpose::retest && purpose != Purpose::repeat;
 }
 
 struct TransferKind {

@@ -112,6 +112,13 @@ struct PortView {
   bool gpu_slot_is_slow = false;
   std::optional<Rate> gpu_slot_rate;
   PortHealth health;
+
+  // By direction: what it reads when nothing else holds it back, as a share of the expected rate. 0 if
+  // unknown.
+  std::array<float, 2> level{};
+  bool passes_lately = false;  // so that a low spot check with it counts against the other port
+  // Since any port of this rail, anywhere in the fleet, carried a job that left no gaps.
+  std::optional<Duration> steady_job_ago;
 };
 
 // Ports of one model in one slot are taken to be on one fabric. Of others, only a probe can tell.
@@ -135,6 +142,7 @@ struct NodeView {
   std::string label;  // for people: differs from the name where the list holds addresses
   bool paused = false;
   std::vector<PortView> ports;
+  std::optional<Duration> job_ago;  // since any port of the fleet carried a job
 };
 
 }  // namespace fabricprobe

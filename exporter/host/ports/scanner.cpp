@@ -79,6 +79,7 @@ void Scanner::scan(const Orders& orders) {
   lock.unlock();
   if (orders.depth == Depth::tables) find_gpus(orders, *inventory);
   for (const auto& name : names) use_device(name, orders, *inventory, began);
+  if (orders.with_physical) read_physical(*inventory);
 }
 
 std::vector<std::string> Scanner::device_names() {
@@ -268,6 +269,22 @@ void Scanner::find_gpus(const Orders& orders, const Inventory& inventory) {
   changed_ |= std::exchange(host_.gpus, gpus) != gpus;
 }
 
+// The kernel has one lock for all netdevs, so a read that hangs may be waiting for any NIC. It therefore
+// accuses none, and all ports share one visit, which costs one thread.
+void Scanner::read_physical(const Inventory& inventory) {
+  std::unique_lock lock(mutex_);
+  if (physical_.visited) return;
+  const Visit visit(*this, physical_, "the physical layer", "");
+  lock.unlock();
+  for (const auto& report : inventory.list.selected) {
+    const auto& port = report.port;
+    if (calls_.overdue(port.id.device)) continue;
+    PhysicalSample sample{port.id, sysfs_.physical_counters(port), Clock::now()};
+    const std::scoped_lock publishing(mutex_);
+    physical_samples_.push_back(std::move(sample));
+  }
+}
+
 const std::shared_ptr<const Inventory>& Scanner::assemble() {
   if (!std::exchange(changed_, false)) return inventory_;
   std::vector<Inventory::Source> sources;
@@ -309,6 +326,7 @@ Scanner::News Scanner::take_news() {
     return {};
   News news{.ready = true,
             .samples = std::exchange(samples_, {}),
+            .physical_samples = std::exchange(physical_samples_, {}),
             .look_deeper = std::exchange(look_deeper_, false)};
   if (const auto& inventory = assemble(); std::exchange(told_, inventory) != inventory)
     news.inventory = inventory;

@@ -21,6 +21,12 @@ struct PortSample {
                          bool with_counters);
 };
 
+struct PhysicalSample {
+  PortId id;
+  PhysicalCounters counters;
+  Time at;
+};
+
 // Keeps track of this node's ports through sysfs, and holds their verbs devices open.
 //
 // One scan visits the devices in turn. If it hangs in one, the next scan may begin beside it, and passes over
@@ -34,12 +40,14 @@ class Scanner {
     PortsConfig config;
     Depth depth = Depth::tables;
     bool open_devices = true;
+    bool with_physical = false;
   };
 
   struct News {
     bool ready = false;                          // every device has been read, or hangs
     std::shared_ptr<const Inventory> inventory;  // if it has changed
     std::vector<PortSample> samples;
+    std::vector<PhysicalSample> physical_samples;
     bool look_deeper = false;  // a state has changed, and the rest is yet to be read
   };
 
@@ -81,6 +89,7 @@ class Scanner {
   void read_device(const std::string& name, const Orders& orders);
   void use_device(const std::string& name, const Orders& orders, const Inventory& inventory, Time began);
   void find_gpus(const Orders& orders, const Inventory& inventory);
+  void read_physical(const Inventory& inventory);
   std::vector<std::string> device_names();
   // These two need the mutex.
   const std::shared_ptr<const Inventory>& assemble();
@@ -91,14 +100,15 @@ class Scanner {
 
   std::mutex mutex_;  // for all below. Never held during a call that can block
   std::map<std::string, Entry> devices_;
-  Entry bus_, functions_, network_,
-      gpus_;  // what is read for the whole host, each of which can hang by itself
+  // What is read for the whole host, each of which can hang by itself.
+  Entry bus_, functions_, network_, gpus_, physical_;
   HostFacts host_;
   PortsConfig config_;
   bool changed_ = true;
   std::shared_ptr<const Inventory> inventory_;
   std::shared_ptr<const Inventory> told_;
   std::vector<PortSample> samples_;
+  std::vector<PhysicalSample> physical_samples_;
   bool look_deeper_ = false;
   Time last_timing_ = Clock::now();
 };

@@ -11,6 +11,8 @@ namespace {
 constexpr Duration kStateInterval = TrafficWatch::kSampleInterval;
 constexpr Duration kDetailsInterval = 5s;
 constexpr Duration kTablesInterval = 2min;
+// Each reading is several commands to the NIC's firmware, under a lock that all netdevs share.
+constexpr Duration kPhysicalInterval = 30s;
 // Events come in bursts, and a flapping port sends them without end.
 constexpr Duration kLeastInterval = 100ms;
 constexpr Duration kSamplePatience = 1s;
@@ -61,6 +63,8 @@ Scanner::Orders HardwareWatch::next_orders(Time now, bool prompted) {
   orders.depth = now >= tables_due_ ? Scanner::Depth::tables : Scanner::Depth::details;
   details_due_ = now + kDetailsInterval;
   if (orders.depth == Scanner::Depth::tables) tables_due_ = now + kTablesInterval;
+  orders.with_physical = now >= physical_due_;
+  if (orders.with_physical) physical_due_ = now + kPhysicalInterval;
   return orders;
 }
 
@@ -79,6 +83,7 @@ Async<> HardwareWatch::watch(std::function<void()> after_scan) {
     if (news.ready) {
       if (news.inventory) apply(std::move(news.inventory));
       for (const auto& sample : news.samples) apply(sample);
+      for (const auto& [id, counters, at] : news.physical_samples) node_.sample_physical(id, counters, at);
       if (ended || !last_scan_) last_scan_ = Clock::now();
       if (ended && detailed) last_look_began_ = now;
       after_scan();

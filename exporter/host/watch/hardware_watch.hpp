@@ -69,6 +69,7 @@ class HardwareWatch {
   Signal rescan_;
   Time details_due_{};
   Time tables_due_{};
+  Time physical_due_{};
   bool devices_open_ = false;
   Time last_look_began_{};  // of those that went into the details
   std::optional<Time> last_scan_;

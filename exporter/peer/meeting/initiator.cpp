@@ -27,7 +27,8 @@ class Initiator {
       co_await report();
       for (auto& probe : probes_) {
         if (probe.finished()) continue;
-        co_await timed_transfer(probe);
+        auto measuring = probe.spec().count ? count(probe) : timed_transfer(probe);
+        co_await std::move(measuring);
         reservation_.reset();
         co_await report();
       }
@@ -52,7 +53,7 @@ class Initiator {
   Async<> light_probes() {
     std::vector<LinkProbe*> probes;
     for (auto& probe : probes_) {
-      if (probe.finished()) continue;
+      if (probe.finished() || !is_full_probe(task_.purpose)) continue;
       probes.push_back(&probe);
       set_->ends.push_back({.port = probe.port(Role::initiator), .spec = probe.spec()});
     }
@@ -96,6 +97,26 @@ class Initiator {
     auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
     aftermath[Role::responder] = std::move(finished.aftermath);
     if (ran || !stopped_in_setup(probe, 0)) probe.transfer_done(end.measured, aftermath);
+  }
+
+  Async<> count(LinkProbe& probe) {
+    if (auto refusal =
+            reservation_.emplace(prober_).admit_count(probe.port(Role::initiator), probe.spec(), consent_))
+      co_return probe.stop(std::move(*refusal), Role::initiator);
+    set_->ends = {{.port = probe.port(Role::initiator), .spec = probe.spec()}};
+    const std::vector<LinkProbe*> probes(1, &probe);
+    co_await connect_and_run(probes);
+    const Finish outcome;
+    const Message finish = outcome;
+    co_await peer_.send(finish);
+    co_await set_->close(false);
+    EnumMap<Role, Observations> ends;
+    ends[Role::initiator] = co_await reservation_->finish(outcome);
+    ends[Role::initiator].problem = set_->ends.front().measured.problem;
+    ends[Role::initiator].counted = set_->ends.front().measured.counted;
+    auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
+    ends[Role::responder] = std::move(finished.aftermath);
+    if (!stopped_in_setup(probe, 0)) probe.count_done(ends);
   }
 
   Async<bool> take_leases(LinkProbe& probe) {
@@ -161,6 +182,7 @@ class Initiator {
     for (size_t k = 0; k < offered.size(); ++k) {
       if (connected.problems[k]) peer_failed(offered[k], *connected.problems[k]);
     }
+    if (reservation_ && !first.problem) first.problem = co_await reservation_->confirm();
     set_->begin_run(start_time());
     co_await set_->end_run();
   }
@@ -170,7 +192,7 @@ class Initiator {
     const auto now = Clock::now();
     auto& end = set_->ends.front();
     if (!tuning_.start_at || !end.spec.transfer) return now;
-    const auto lead = *tuning_.start_at - std::chrono::system_clock::now();
+    const auto lead = *tuning_.start_at - prober_.wall_time();
     if (lead >= -end.spec.transfer->expected_time / 20 && lead <= kLongestLead) return now + lead;
     if (!end.problem) end.problem = Problem{Reason::host_stall, "the common start was missed"};
     return now;

@@ -7,20 +7,17 @@ constexpr Duration kJobWatch = 60ms;
 // What a halted transfer can still have in the fabric's queues.
 constexpr uint64_t kStragglerBytes = 2 * kMiB;
 
-bool any_rose(std::initializer_list<Counter> signals, const Counters& before, const Counters& after) {
-  return std::ranges::any_of(signals, [&](Counter signal) {
-    return before[signal] && after[signal] && after[signal]->value > before[signal]->value;
-  });
-}
+// Longer than the gaps in a job's exchange, so that silence means that it computes.
+constexpr Duration kSilence = 100ms;
 
 bool congestion_rose(const Counters& before, const Counters& after) {
-  return any_rose({Counter::transmit_wait, Counter::congestion_notifications, Counter::ecn_marks}, before,
-                  after);
-}
-
-// Not the timeouts, which a stalled peer can cause too.
-bool resends_rose(const Counters& before, const Counters& after) {
-  return any_rose({Counter::sequence_errors}, before, after);
+  constexpr std::array kSignals{Counter::transmit_wait, Counter::congestion_notifications,
+                                Counter::ecn_marks};
+  // One that is stuck at its ceiling cannot show that there was none.
+  return std::ranges::any_of(kSignals, [&](Counter signal) {
+    return before[signal] && after[signal] &&
+           (after[signal]->saturated || after[signal]->value > before[signal]->value);
+  });
 }
 
 // Ends the time in which the port's traffic is not judged, as early as its counters allow.
@@ -34,6 +31,7 @@ Async<> settle(Prober& prober, PortId port) {
 Reservation::~Reservation() {
   if (admitted_)
     prober_.node.transfer_ended(admitted_->port, admitted_->purpose, admitted_->plan.deadline, Clock::now());
+  if (counting_) prober_.node.count_ended(*counting_, Clock::now());
   if (ticket_) prober_.node.lease().release(*ticket_);
 }
 
@@ -51,19 +49,62 @@ Async<std::optional<Problem>> Reservation::admit(PortId port, Purpose purpose, T
     if (auto obstacle = prober_.node.gpu_obstacle(*local, purpose == Purpose::check, Clock::now()))
       co_return obstacle;
   }
-  auto refusal = prober_.node.admit(port, purpose, plan.deadline, Clock::now(), consent);
-  if (!refusal) admitted_ = Admitted{port, purpose, plan, Clock::now(), prober_.node.port(port)->counters};
-  co_return refusal;
+  const Admitted transfer{std::move(port), purpose, plan, Clock::now()};
+  if (purpose != Purpose::spot_check) co_return begin(transfer, consent);
+
+  if (auto refusal = prober_.node.refusal(transfer.port, purpose, plan.deadline, transfer.at))
+    co_return refusal;
+  // A first short look, which spares the NIC the queue pairs while the job is sending.
+  if (!co_await stays_silent(transfer, TrafficWatch::kSettleTime)) co_return Problem{Reason::busy};
+  listening_ = transfer;
+  co_return std::nullopt;
+}
+
+std::optional<Problem> Reservation::begin(Admitted transfer, const Consent& consent) {
+  transfer.at = Clock::now();
+  auto refusal =
+      prober_.node.admit(transfer.port, transfer.purpose, transfer.plan.deadline, transfer.at, consent);
+  if (refusal) return refusal;
+  transfer.counters = prober_.node.port(transfer.port)->counters;
+  admitted_ = std::move(transfer);
+  return std::nullopt;
+}
+
+Async<bool> Reservation::stays_silent(Admitted transfer, Duration time) {
+  co_await sleep_for(transfer.at + time - Clock::now());
+  const bool seen = co_await prober_.sample(transfer.port, false);
+  const auto* port = prober_.node.port(transfer.port);
+  co_return seen&& port != nullptr && !port->traffic->used_since(transfer.at + 1ms);
+}
+
+Async<std::optional<Problem>> Reservation::confirm() {
+  const auto transfer = std::exchange(listening_, std::nullopt);
+  if (!transfer) co_return std::nullopt;
+  const auto* port = prober_.node.port(transfer->port);
+  const auto time =
+      port != nullptr && port->traffic->counts_late() ? TrafficWatch::kLateSettleTime : kSilence;
+  if (!co_await stays_silent(*transfer, time)) co_return Problem{Reason::busy};
+  co_return begin(*transfer, {});
+}
+
+std::optional<Problem> Reservation::admit_count(const PortId& port, const ProbeSpec& spec,
+                                                const Consent& consent) {
+  auto refusal = prober_.node.admit_count(port, spec, Clock::now(), consent);
+  if (!refusal) counting_ = port;
+  return refusal;
 }
 
 Async<Observations> Reservation::finish(Finish outcome) {
   Observations aftermath;
+  if (counting_)
+    aftermath.job_started = prober_.node.count_ended(*std::exchange(counting_, std::nullopt), Clock::now());
   if (!admitted_) co_return aftermath;
   const auto transfer = *std::exchange(admitted_, std::nullopt);
   auto& node = prober_.node;
   node.transfer_ended(transfer.port, transfer.purpose, std::min(outcome.wire_time, transfer.plan.deadline),
                       Clock::now(), outcome.bytes);
-  if (!outcome.falls_short) {
+  const bool was_spot_check = transfer.purpose == Purpose::spot_check && outcome.bytes > 0;
+  if (!outcome.falls_short && !was_spot_check) {
     detach(prober_.loop, settle(prober_, transfer.port));
     co_return aftermath;
   }
@@ -71,16 +112,19 @@ Async<Observations> Reservation::finish(Finish outcome) {
   bool counts_late = false;
   if (auto* port = node.port(transfer.port)) {
     if (!outcome.complete) port->traffic->excuse(kStragglerBytes, Clock::now());
+    aftermath.job_started = was_spot_check && port->traffic->met_other_traffic(outcome.bytes);
     counts_late = port->traffic->counts_late();
   }
   // The QPs are gone, and other rails need not wait for the counters.
   if (counts_late) node.lease().release(*std::exchange(ticket_, std::nullopt));
-  co_await sleep_for(counts_late ? TrafficWatch::kLateSettleTime : kJobWatch);
+  // A job that goes on after a spot check is no news.
+  const bool watches = counts_late || !was_spot_check;
+  if (watches) co_await sleep_for(counts_late ? TrafficWatch::kLateSettleTime : kJobWatch);
   co_await prober_.sample(transfer.port, true);
   if (const auto* port = node.port(transfer.port)) {
-    aftermath.job_started = node.settings().probe.quiet_period > 0s && port->traffic->used_since(transfer.at);
+    aftermath.job_started |=
+        watches && node.settings().probe.quiet_period > 0s && port->traffic->used_since(transfer.at);
     aftermath.congested = congestion_rose(transfer.counters, port->counters);
-    aftermath.resent = resends_rose(transfer.counters, port->counters);
   }
   co_return aftermath;
 }

@@ -63,12 +63,14 @@ class Responder {
     co_await set_->connect();
     Connected connected;
     Duration patience = kCallerPatience;
-    for (const auto& end : set_->ends) {
+    for (auto& end : set_->ends) {
+      if (reservation_ && !end.problem) end.problem = co_await reservation_->confirm();
       connected.problems.push_back(end.problem);
-      if (end.problem || !end.spec.transfer) continue;
-      connected.ece = end.address.ece;
-      patience += end.spec.transfer->deadline;
-      if (end.spec.transfer->operation == Operation::send) set_->begin_run(Clock::now());
+      if (end.problem) continue;
+      patience += end.spec.deadline();
+      if (end.spec.transfer) connected.ece = end.address.ece;
+      if (end.spec.count || (end.spec.transfer && end.spec.transfer->operation == Operation::send))
+        set_->begin_run(Clock::now());
     }
     message = std::move(connected);
     co_await peer_.send(message);
@@ -77,20 +79,28 @@ class Responder {
     co_await set_->close(outcome.complete);
     Finished finished;
     if (reservation_) finished.aftermath = co_await reservation_->finish(outcome);
-    if (reservation_ && !set_->ends.empty()) finished.aftermath.problem = set_->ends.front().problem;
+    if (reservation_ && !set_->ends.empty()) {
+      finished.aftermath.problem = set_->ends.front().problem;
+      finished.aftermath.counted = set_->ends.front().measured.counted;
+    }
     reservation_.reset();
     message = std::move(finished);
     co_await peer_.send(message);
   }
 
-  // A timed transfer comes alone and under a lease; light probes need none, and come one to a port.
+  // A timed transfer comes alone and under a lease, and a count alone. Light probes come one to a port.
   Async<> admit(Open& open) {
-    if (open.offers.size() > (reservation_ ? 1 : prober_.node.ports().size() * 2)) Conversation::out_of_turn();
+    const bool leased = reservation_.has_value();
+    const bool counts = open.purpose == Purpose::loss_count && !leased;
+    if (counts) reservation_.emplace(prober_);
+    if (open.offers.size() > (reservation_ ? 1 : prober_.node.ports().size() * 2))
+      Conversation::out_of_turn();
     if (open.purpose == Purpose::check) prober_.node.hold_schedule(Clock::now());
     set_->ends.clear();
     const Consent consent{open.force, open.requester};
     for (auto& offer : open.offers) {
-      if (offer.spec.transfer.has_value() != reservation_.has_value()) Conversation::out_of_turn();
+      if (offer.spec.transfer.has_value() != leased || offer.spec.count.has_value() != counts)
+        Conversation::out_of_turn();
       auto& end = set_->ends.emplace_back();
       end = {
           .port = std::move(offer.port), .spec = std::move(offer.spec), .remote = std::move(offer.address)};
@@ -98,7 +108,9 @@ class Responder {
         end.problem = valid.error();
       } else if (prober_.node.refuses(open.requester, Clock::now())) {
         end.problem = Problem{Reason::paused};
-      } else if (reservation_) {
+      } else if (counts) {
+        end.problem = reservation_->admit_count(end.port, end.spec, consent);
+      } else if (leased) {
         end.problem = co_await reservation_->admit(end.port, open.purpose, *end.spec.transfer, consent);
       }
     }

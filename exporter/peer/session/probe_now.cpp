@@ -15,12 +15,13 @@ struct PortTest {
   Role role = Role::initiator;
   std::optional<TransferKind> transfer;
   bool of_a_fault = false;
+  bool counts_loss = false;
 };
 
 Task probe_task(VerbsProber& prober, const PortTest& test, const std::string& peer) {
   const auto& self = prober.node.settings().membership.name;
   auto task = task_with(self, test.port, test.role, peer);
-  task.purpose = Purpose::stand_in;
+  task.purpose = test.counts_loss ? Purpose::loss_count : Purpose::stand_in;
   task.flow_label = flow_label_from(prober.random.next());
   task.transfer = test.transfer;
   if (test.of_a_fault || prober.node.paused()) task.requester = self;
@@ -37,6 +38,13 @@ Async<std::optional<bool>> probe_port(VerbsProber& prober, PortTest test, Time l
         membership.cluster->members()[membership.cluster->nearness().outward(*membership.index, rank)]));
     if (results.empty()) continue;
     const auto& result = results.front();
+    const auto lost_none = [](const ProbeEnd& end) { return !end.counted || end.counted->lost == 0; };
+    if (!std::ranges::all_of(result.ends.items, lost_none)) co_return false;
+    // The port's own recount may be under way.
+    if (test.counts_loss && result.has(Reason::budget)) {
+      co_await sleep_for(1s);
+      continue;
+    }
     // A peer whose own port is at fault can tell nothing of this one.
     const auto peer = other(test.role);
     if (result.passed() || (result.failed() && !result.ends[peer].health.explains(result.ability(peer))))
@@ -47,15 +55,19 @@ Async<std::optional<bool>> probe_port(VerbsProber& prober, PortTest test, Time l
 }
 
 Async<> retest_faults(VerbsProber& prober, Time limit) {
-  const auto& diagnosis = prober.node.diagnosis().ports();
-  const auto faults = diagnosis.faults();
+  const auto standing = [&diagnosis = prober.node.diagnosis()] {
+    auto faults = diagnosis.loss().findings();
+    std::ranges::move(diagnosis.ports().faults(), std::back_inserter(faults));
+    return faults;
+  };
+  const auto faults = standing();
   for (const auto& fault : faults) {
     const auto stands = [&] {
-      return std::ranges::any_of(diagnosis.faults(), [&](const Fault& f) {
+      return std::ranges::any_of(standing(), [&](const Fault& f) {
         return f.port == fault.port && f.direction == fault.direction && f.transfer == fault.transfer;
       });
     };
-    PortTest test{fault.port, role_that_shows(fault), fault.transfer, true};
+    PortTest test{fault.port, role_that_shows(fault), fault.transfer, true, fault.reason == Reason::lossy};
     const auto& ports = prober.node.view(Clock::now()).ports;
     if (const auto idle = std::ranges::find_if(ports, can_transfer); fault.of_host() && idle != ports.end())
       test.port = idle->id;

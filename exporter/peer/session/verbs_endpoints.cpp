@@ -119,8 +119,7 @@ Async<> VerbsEndpoints::connect() {
 void VerbsEndpoints::begin_run(Time start_at) {
   run_limit_ = start_at + kVerbsPatience;
   for (const auto& end : ends) {
-    if (end.spec.transfer && !end.problem)
-      run_limit_ = std::max(run_limit_, start_at + end.spec.transfer->deadline + kVerbsPatience);
+    if (!end.problem) run_limit_ = std::max(run_limit_, start_at + end.spec.deadline() + kVerbsPatience);
   }
   running_ = start<Measurement>(
       [start_at](const End& end) {

@@ -42,6 +42,12 @@ Json port_document(const Overview& overview, const LocalPort& local) {
   json["transmit_ratio"] = local.statistics.ratios[Direction::transmit].median();
   json["receive_ratio"] = local.statistics.ratios[Direction::receive].median();
   json["last_bandwidth_probe_timestamp_seconds"] = time_or_null(local.statistics.last_reading, overview.now);
+  json["latest_reading"] = nullptr;
+  if (const auto latest = local.latest_reading()) {
+    json["latest_reading"] = {{"source", latest->source},
+                              {"ratio", latest->ratio},
+                              {"timestamp_seconds", overview.now.unix_seconds(latest->at)}};
+  }
   return json;
 }
 

@@ -49,6 +49,12 @@ std::string ports_text(const Overview& overview, std::span<const PortId> unmeasu
   auto text = fmt::format("{} of {} ports active, no faults",
                           std::ranges::count_if(ports, &LocalPort::active), ports.size());
   for (const auto& [reason, count] : not_probed) text += fmt::format("; {} not probed ({})", count, reason);
+  const auto is_unread = [](const LocalPort& port) {
+    return port.view.occupied == Reason::busy && port.active() && !port.latest_reading();
+  };
+  if (const auto unread = std::ranges::count_if(ports, is_unread);
+      unread > 0 && !overview.node.kinds().empty())
+    text += fmt::format("; bandwidth of {} not measured", unread);
   std::vector<std::string> names;
   for (const auto& port : unmeasured) names.push_back(to_string(port));
   return names.empty() ? text : fmt::format("{}; could not measure {} now", text, fmt::join(names, ", "));

@@ -3,6 +3,8 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
+#include <numeric>
+
 #include "exporter/report/node_status/catalogue.hpp"
 #include "exporter/report/node_status/health.hpp"
 #include "probe/base/text.hpp"
@@ -147,16 +149,45 @@ void add_hardware(Scrape& scrape, const Labels& labels, const LocalPort& local) 
   }
 }
 
+void add_physical_layer(Scrape& scrape, const Labels& labels, const LocalPort& port) {
+  const auto& physical = port.conditions.physical();
+  if (!port.present || !physical.counters()) return;
+  for (const auto& [counter, value] : physical.counters()->events)
+    scrape.add(metric::kPortEvents, with(labels, {{"event", name_of(counter)}}), value);
+  if (port.active()) scrape.add(metric::kPortRawBitErrors, labels, physical.raw_bit_error_ratio());
+  const auto add_pause = [&](Direction direction, const std::vector<PauseTime>& times) {
+    if (times.empty()) return;
+    scrape.add(metric::kPortPause, with(labels, {{"direction", name_of(direction)}}),
+               std::reduce(times.begin(), times.end()) / 1s);
+  };
+  add_pause(Direction::transmit, physical.counters()->pause_sent);
+  add_pause(Direction::receive, physical.counters()->pause_received);
+}
+
+void add_readings(Scrape& scrape, const Labels& labels, const LocalPort& port) {
+  std::optional<Time> last_spot_check;
+  for (const auto direction : {Direction::transmit, Direction::receive}) {
+    const auto one_way = with(labels, {{"direction", name_of(direction)}});
+    scrape.add(metric::kPortRatio, one_way, port.statistics.ratios[direction].median());
+    if (const auto& spot = port.spot_checks.records[index_of(direction)].reading()) {
+      scrape.add(metric::kPortSpotRatio, one_way, spot->ratio);
+      last_spot_check = std::max(last_spot_check, std::optional(spot->at));
+    }
+  }
+  scrape.add(metric::kPortTimestamp, labels, port.statistics.last_reading);
+  scrape.add(metric::kPortSpotTimestamp, labels, last_spot_check);
+  if (const auto latest = port.latest_reading()) {
+    const auto sourced = with(labels, {{"source", name_of(latest->source)}});
+    scrape.add(metric::kPortLatestRatio, sourced, latest->ratio);
+    scrape.add(metric::kPortLatestTimestamp, sourced, latest->at);
+  }
+}
+
 void add_probing(Scrape& scrape, const Labels& labels, const Overview& overview, const LocalPort& port) {
   const auto& statistics = port.statistics;
   if (const auto why = overview.why_not_probed(port)) {
     scrape.add(metric::kPortNotProbed, with(labels, {{"reason", name_of(why->reason)}}), 1);
   }
-  for (const auto direction : {Direction::transmit, Direction::receive}) {
-    scrape.add(metric::kPortRatio, with(labels, {{"direction", name_of(direction)}}),
-               statistics.ratios[direction].median());
-  }
-  scrape.add(metric::kPortTimestamp, labels, statistics.last_reading);
   const auto failing = overview.node.diagnosis().links().failing_links(port.id());
   for (const auto blame : values_of<Blame>()) {
     scrape.add(metric::kPortFailingLinks, with(labels, {{"blame", name_of(blame)}}), failing[blame]);
@@ -219,6 +250,8 @@ std::string render_metrics(const Overview& overview, std::span<const LinkRow> li
   for (const auto& port : overview.node.ports()) {
     const auto labels = port_labels(port.id(), port.view.rail);
     add_hardware(scrape, labels, port);
+    add_physical_layer(scrape, labels, port);
+    add_readings(scrape, labels, port);
     add_probing(scrape, labels, overview, port);
     add_gpu(scrape, labels, overview, port);
   }

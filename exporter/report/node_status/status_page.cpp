@@ -103,6 +103,14 @@ std::string problem_text(const Problem& problem) {
   return fmt::format("{}{}{}", name_of(problem.reason), problem.detail.empty() ? "" : ", ", problem.detail);
 }
 
+std::string latest_reading_text(const LocalPort& port, Time now) {
+  constexpr EnumMap<Source, std::string_view> kSources{{"a transfer", "the job's traffic", "a spot check"}};
+  const auto latest = port.latest_reading();
+  if (!latest) return "not measured";
+  return fmt::format("{} in {}, {} ago", percent_text(latest->ratio), kSources[latest->source],
+                     age_text(now - latest->at));
+}
+
 std::string port_row(const Overview& overview, const LocalPort& local) {
   const auto& port = local.report.port;
   std::string html = "<tr>";
@@ -124,11 +132,10 @@ std::string port_row(const Overview& overview, const LocalPort& local) {
     rate += fmt::format(" (PCIe carries {})", to_string(*capacity->pcie));
   cell(rate);
   for (const auto direction : {Direction::transmit, Direction::receive}) {
-    const auto ratio = local.statistics.ratios[direction].median();
+    const auto ratio = local.active() ? local.statistics.ratios[direction].median() : std::nullopt;
     cell(ratio ? percent_text(*ratio) : "", ratio && *ratio < overview.node.settings().probe.pass_ratio);
   }
-  const auto& last = local.statistics.last_reading;
-  cell(last ? age_text(overview.now.steady - *last) + " ago" : "");
+  cell(latest_reading_text(local, overview.now.steady));
   const int failing = failing_link_count(overview.node, local);
   cell(std::to_string(failing), failing > 0);
   const auto why = overview.why_not_probed(local);
@@ -143,7 +150,7 @@ std::string ports_html(const Overview& overview) {
   if (overview.node.ports().empty()) return "";
   std::string html =
       "<h2>Ports</h2>\n<table id=ports><thead><tr><th>Port<th>Rail<th>State<th>Rate<th>Transmit<th>Receive"
-      "<th>Measured<th>Failing links<th>Probed<tbody>\n";
+      "<th>Latest reading<th>Failing links<th>Probed<tbody>\n";
   for (const auto& port : overview.node.ports()) html += port_row(overview, port);
   return html + "</table>\n";
 }

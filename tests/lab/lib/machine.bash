@@ -26,14 +26,14 @@ choose_accelerator() {
   if kvm_boots 2>/dev/null; then accelerator=kvm; else echo "$host_boot" >"$verdict" || true; fi
 }
 
-# nic_options TAP MAC
+# nic_options TAP MAC [MORE]
 nic_options() {
   options+=(-netdev "tap,id=$1,ifname=$1,script=no,downscript=no"
-    -device "virtio-net-pci,netdev=$1,mac=$2,romfile=")
+    -device "virtio-net-pci,netdev=$1,mac=$2,romfile=${3:-}")
 }
 
 run_machine() {
-  local node=$1 rail options
+  local node=$1 rail options place=
   case $accelerator in
     kvm) options=(-accel kvm -cpu host) ;;
     # QEMU 7.2 can corrupt the flags register in cmpxchg16b, which the kernel's allocator uses: a
@@ -41,9 +41,14 @@ run_machine() {
     tcg) options=(-accel 'tcg,tb-size=256' -cpu 'max,la57=off,cx16=off') ;;
     *) die "LAB_ACCEL must be kvm or tcg" ;;
   esac
+  [[ -z ${LAB_PCIE:-} ]] || options+=(-machine q35)
   nic_options "${node}m" "$(mac_address "$node" 255)"
   for ((rail = 0; rail < rail_count; rail++)); do
-    nic_options "${node}r$rail" "$(mac_address "$node" "$rail")"
+    if [[ -n ${LAB_PCIE:-} ]]; then
+      options+=(-device "pcie-root-port,id=slot$rail,chassis=$((rail + 1))")
+      place=,bus=slot$rail,aer=on
+    fi
+    nic_options "${node}r$rail" "$(mac_address "$node" "$rail")" "$place"
   done
 
   exec "${qemu[@]}" "${options[@]}" -name "$node" -m "${LAB_MEMORY:-1024}" -smp "${LAB_CPUS:-1}" \

@@ -71,8 +71,10 @@ class OneHealth : public testing::Test {
 };
 
 TEST_F(OneHealth, AllViewsAgreeOnEveryReasonForAFault) {
-  constexpr std::array kOnlyWarnings{Reason::rate_understated, Reason::not_listed, Reason::config_rejected,
-                                     Reason::state_unsaved};
+  constexpr std::array kOnlyWarnings{
+      Reason::rate_understated, Reason::not_listed,      Reason::config_rejected,
+      Reason::state_unsaved,    Reason::slow_under_load, Reason::below_peers,
+      Reason::bit_errors,       Reason::pause_storm,     Reason::pcie_errors};
   for (const auto reason : values_of<Reason>()) {
     if (is_skip(reason) || std::ranges::find(kOnlyWarnings, reason) != kOnlyWarnings.end()) continue;
     SCOPED_TRACE(name_of(reason));

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/unit/control/loop_fixture.hpp"
+#include "tests/support/loop_fixture.hpp"
 
 namespace fabricprobe {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "exporter/peer/channel/dialer.hpp"
 #include "exporter/peer/channel/listener.hpp"
+#include "tests/support/loop_fixture.hpp"
 #include "tests/support/printing.hpp"
-#include "tests/unit/control/loop_fixture.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -45,7 +45,8 @@ struct Greeter {
 };
 
 // Sends `message`, if any, and expects an answer of the type Reserved. Gives what went wrong.
-Async<std::optional<Problem>> ask_on(Conversation* channel, std::optional<Message> message, Duration patience) {
+Async<std::optional<Problem>> ask_on(Conversation* channel, std::optional<Message> message,
+                                     Duration patience) {
   try {
     if (message) co_await channel->send(*message);
     co_await channel->expect<Reserved>(patience);

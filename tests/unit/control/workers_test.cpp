@@ -1,6 +1,6 @@
 #include <future>
 
-#include "tests/unit/control/loop_fixture.hpp"
+#include "tests/support/loop_fixture.hpp"
 
 namespace fabricprobe {
 namespace {

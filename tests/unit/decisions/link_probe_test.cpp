@@ -30,7 +30,7 @@ class Meeting : public testing::Test {
     return probe.result();
   }
 
-  void hear_of_a_job() { here.node.met({.name = "n2", .ports = {{.occupied = Reason::busy}}}, here.now); }
+  void hear_of_a_job() { here.node.met({.name = "n2", .job_ago = 0s}, here.now); }
 
   TestNode here{"n1", kPair, 3};
   TestNode there{"n2", kPair, 3};

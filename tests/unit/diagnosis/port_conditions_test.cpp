@@ -115,7 +115,9 @@ TEST_F(PortConditionsTest, RestoredFlappingOutlastsTheEmptyHistory) {
 TEST_F(PortConditionsTest, ErrorsAreAFaultOnlyIfTheyKeepComing) {
   look();
   count(Counter::symbol_errors, 0);
+  EXPECT_FALSE(conditions.physical_errors_rise());
   count(Counter::symbol_errors, 5000);
+  EXPECT_TRUE(conditions.physical_errors_rise());
   EXPECT_EQ(faults(), "");
   for (uint64_t i = 1; i <= 4; ++i) count(Counter::symbol_errors, 5000 + i);
   EXPECT_EQ(faults(), "link_errors");

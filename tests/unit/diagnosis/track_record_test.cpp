@@ -55,22 +55,6 @@ TEST(TrackRecord, NeedsRecentFailedRetestsWithHealthyWitnessesOnBothSides) {
   EXPECT_FALSE(record.intermittent(0));
 }
 
-TEST(TrackRecord, FewerFailuresDoIfPacketsWereLost) {
-  TrackRecord record;
-  for (int i = 0; i < 64; ++i) record.add(i % 8 == 7, std::to_string(i), true);
-  record.retest_failed(Side::before, 4, true);
-  record.retest_failed(Side::after, 0, false);
-  record.retest_failed(Side::after, 5, true);
-  EXPECT_FALSE(record.intermittent(0));
-  record.retest_failed(Side::after, 4, true);
-  EXPECT_TRUE(record.intermittent(2));
-  EXPECT_FALSE(record.intermittent(3));
-  add_attempts(record, ".", 31);
-  EXPECT_FALSE(record.recovered());
-  add_attempts(record, ".", 1);
-  EXPECT_TRUE(record.recovered());
-}
-
 TEST(TrackRecord, RecoversAfterSixteenPassesInARow) {
   auto record = record_of(".x", 32);
   add_attempts(record, ".", 15);

@@ -30,6 +30,10 @@ TEST_F(PortCounters, HaveOneNameWhateverTheDriver) {
                                       {"hw_counters/packet_seq_err", Counter::sequence_errors},
                                       {"hw_counters/seq_err_naks_rcvd", Counter::sequence_errors},
                                       {"hw_counters/rcvd_seq_err", Counter::sequence_errors},
+                                      {"hw_counters/out_of_sequence", Counter::out_of_sequence},
+                                      {"hw_counters/oos_drop_count", Counter::out_of_sequence},
+                                      {"hw_counters/resp_rx_outouf_seq", Counter::out_of_sequence},
+                                      {"hw_counters/out_of_seq_request", Counter::out_of_sequence},
                                       {"hw_counters/retrans_timeout_events", Counter::ack_timeouts},
                                       {"hw_counters/cnpHandled", Counter::congestion_notifications}}) {
     nic.port.set(file, "7").set("hw_counters/Rx Words, VL0", "1");

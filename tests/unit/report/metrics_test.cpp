@@ -52,6 +52,23 @@ TEST_F(Metrics, UnknownValueIsAbsent) {
   EXPECT_EQ(scrape("port_info").size(), 1);
 }
 
+TEST_F(Metrics, PhysicalLayerOutlastsASampleOfTheOtherCounters) {
+  const auto& id = self.scan().ports[0].port.id;
+  self.node.sample_physical(id, {{{Counter::fec_corrected_bits, 0}}}, self.now);
+  EXPECT_THAT(scrape("port_raw"), IsEmpty());
+  EXPECT_THAT(scrape("port_pause"), IsEmpty());
+  self.node.sample_physical(id, {{{Counter::fec_corrected_bits, 17'000}}, {1s, 500ms}, {2s}},
+                            self.now += 40s);
+  self.node.sample_counters(id, {}, self.now);
+  const auto series = scrape();
+  EXPECT_EQ(series.at(of_port("port_events_total", R"(,event="fec_corrected_bits")")), 17'000);
+  EXPECT_NEAR(series.at(of_port("port_raw_bit_error_ratio")), 1e-9, 1e-12);
+  EXPECT_EQ(series.at(of_port("port_pause_seconds_total", R"(,direction="transmit")")), 1.5);
+  EXPECT_EQ(series.at(of_port("port_pause_seconds_total", R"(,direction="receive")")), 2);
+  self.node.sample_counters(id, {}, self.now += 11min);
+  EXPECT_THAT(scrape("port_raw"), IsEmpty());
+}
+
 TEST_F(Metrics, CountersStartAtZero) {
   self.scan();
   const auto series = scrape("probe");

@@ -89,6 +89,18 @@ TEST_F(Scanning, TrafficIsSampledAlwaysAndCountersOnlyInDetail) {
   EXPECT_FALSE(sample.counters);
 }
 
+TEST_F(Scanning, PhysicalLayerIsReadOnlyOnRequestAndNotOfADeviceThatHangs) {
+  add_nic().pci.set("aer_dev_fatal", "TOTAL_ERR_FATAL 2");
+  EXPECT_TRUE(scan().physical_samples.empty());
+  const auto read = [this] {
+    scanner.scan({.config = config, .with_physical = true});
+    return scanner.take_news().physical_samples;
+  };
+  EXPECT_EQ(read().at(0).counters.events.at(Counter::pcie_fatal), 2);
+  const auto call = scanner.calls().begin("madeup0", "a call", 0s);
+  EXPECT_TRUE(read().empty());
+}
+
 TEST_F(Scanning, PortThatIsLeftOutIsNotSampled) {
   add_nic();
   config.select = Selector::parse("^madeup").value();
