@@ -111,6 +111,12 @@ groups:
             {{- $fault := printf "{job=%q,instance=%q,device=%q,port=%q,reason=%q,direction=%q}" $labels.job $labels.instance $labels.device $labels.port $labels.reason $labels.direction }}
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_measured_bytes_per_second%s[5m])" $fault | query }}, {{ first . | value | humanize }}b/s
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_expected_bytes_per_second%s[5m])" $fault | query }} of {{ first . | value | humanize }}b/s{{ end }}{{ end }}
+          latest_reading: &latest_reading >-
+            {{- $port := printf "{job=%q,instance=%q,device=%q,port=%q}" $labels.job $labels.instance $labels.device $labels.port }}
+            {{- with printf "fabricprobe_port_latest_ratio%s" $port | query }}{{ first . | value | humanizePercentage }} of the expected rate
+            ({{ first . | label "source" }}),
+            {{ printf "round(time() - fabricprobe_port_latest_timestamp_seconds%s)" $port | query | first | value | humanizeDuration }} ago
+            {{- else }}not measured{{ end }}
           runbook: docs/runbook.md#fabricprobeportfault
 
       - alert: FabricprobePortDown
@@ -133,6 +139,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) keeps going down"
+          latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobeportflapping
 
       - alert: FabricprobeGpuPath
@@ -148,6 +155,7 @@ groups:
             {{- $fault := printf "{job=%q,instance=%q,device=%q,port=%q,reason=%q,direction=%q}" $labels.job $labels.instance $labels.device $labels.port $labels.reason $labels.direction }}
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_measured_bytes_per_second%s[5m])" $fault | query }}, {{ first . | value | humanize }}b/s
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_expected_bytes_per_second%s[5m])" $fault | query }} of {{ first . | value | humanize }}b/s{{ end }}{{ end }}
+          latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobegpupath
 
       - alert: FabricprobeHostSlow
@@ -284,6 +292,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) needs a look: {{ $labels.reason }}"
+          latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobeportwarning
 
       - alert: FabricprobeHostWarning

@@ -29,6 +29,8 @@ function put_port(node, rail,    port, slow, ratio, fault) {
   put("probe_bytes_total", port, "1e12")
   put("probe_seconds_total", port, 20)
   put("port_last_bandwidth_probe_timestamp_seconds", port, sprintf("%d", now - (node % 2) * node * 10))
+  put("port_latest_ratio", port ",source=\"transfer\"", ratio)
+  put("port_latest_timestamp_seconds", port ",source=\"transfer\"", sprintf("%d", now - (node % 2) * node * 10))
   if (node % 2) put("port_not_probed", port ",reason=\"busy\"", 1)
   put_each("port_bandwidth_ratio", port, "direction", "transmit receive", ratio)
   put_each("port_state", port, "state", "down init armed active", 0)

@@ -79,7 +79,8 @@ ask() {
 }
 
 # Replaces $name by the variable's value, as Grafana does.
-filled='def filled($values): gsub("\\$(?<name>[a-z_]+)"; $values[.name] // error("no variable \(.name)"));'
+filled='def filled($values):
+  gsub("\\$({(?<name>[a-z_:]+)}|(?<bare>[a-z_]+))"; (.name // .bare) as $name | $values[$name] // error("no variable \($name)"));'
 
 # variable_values DASHBOARD NODE: the values that the dashboard's own variable queries give, as a JSON object.
 # A variable takes all of its options if it can. Otherwise `node` is NODE, and any other takes its first.
@@ -113,12 +114,12 @@ run_queries() {
       | if $series == [] then error("\($title): no data")
         elif $missing != [] then error("\($title): no label \($missing)")
         else "\($time / 1e6)\t\($series | length)\t\($title)" end' <<<"${answer:-null}" || result=1
-  done < <(jq --raw-output --argjson values "$values" --arg range "$3s" --arg rate "$((4 * $4))s" "$filled"'
+  done < <(jq --raw-output --argjson values "$values" --arg range "$3s" --arg rate "$((4 * $4))s" --arg from "$((EPOCHSECONDS - $3))" "$filled"'
     .panels[] | . as $panel | .targets[]
     | [if .range then "query_range" else "query" end, $panel.title,
        # Soft-RoCE has no model, firmware or PCI parent.
        ([$panel.transformations[]?.options | .include.names[]?, .rowField, .columnField | values]
          + [.legendFormat // "" | scan("{{([a-z_]+)}}")[]] - ["Value", "model", "firmware", "pci_address", "numa_node"] | tojson),
-       (.expr | filled($values + {__range: $range, __rate_interval: $rate}))] | join("\u001f")' "$file")
+       (.expr | filled($values + {__range: $range, __rate_interval: $rate, "__from:date:seconds": $from}))] | join("\u001f")' "$file")
   return $result
 }

@@ -2,7 +2,7 @@ include "parts";
 
 def port_columns: ["node", "device", "port", "rail"];
 def ratio: "fabricprobe_port_bandwidth_ratio{\(of_job)}";
-def reading_age: "time() - fabricprobe_port_last_bandwidth_probe_timestamp_seconds{\(of_job)}";
+def reading_age: latest_age(of_job);
 
 dashboard("fleet"; "Fleet"; []; [
   (stat("Nodes"; "Nodes that Prometheus knows of."; "none"; "count(instance:fabricprobe_node:info{\(of_job)})")
@@ -15,8 +15,8 @@ dashboard("fleet"; "Fleet"; []; [
         "sum(job:fabricprobe_failing_links:sum{\(of_job),blame=~\"path|switch|unknown\"})") | count_colors),
   (stat("Slowest port"; "Measured over expected bandwidth."; "percentunit";
         "min(rail:fabricprobe_bandwidth_ratio:min{\(of_job)})") | ratio_colors),
-  (stat("Freshly measured"; "Active ports with a recent bandwidth reading. Ports that jobs use get none."; "percentunit";
-        "sum(\(reading_age) < bool scalar(threshold:fabricprobe_reading_age:seconds) and fabricprobe_port_up{\(of_job)} == 1)"
+  (stat("Freshly measured"; "Active ports with a recent reading: from a transfer, a job's traffic or a spot check."; "percentunit";
+        "(count(\(reading_age) < scalar(threshold:fabricprobe_reading_age:seconds)) or vector(0))"
         + " / sum(fabricprobe_port_up{\(of_job)})") | colors("blue"; [[0.9, "green"]])),
 
   (table("Fix first"; "Faulty ports, by the share of the expected rate that is left. A fault without a rate counts as 0. Up to 100.";
@@ -33,8 +33,9 @@ dashboard("fleet"; "Fleet"; []; [
   (table("Slowest ports"; "The 20 lowest of measured over expected, each the median with the last five peers.";
          "percentunit"; port_columns + ["direction"]; "Of expected"; "bottomk(20, \(ratio))\(named)")
    | sorted("Of expected"; false) | ratio_colors),
-  (table("Oldest readings"; "The 20 ports whose bandwidth was measured longest ago."; "s"; port_columns; "Age";
-         "topk(20, \(reading_age))\(named)") | sorted("Age"; true) | age_colors),
+  (table("Oldest readings"; "The 20 ports whose latest reading is oldest, and 20 that have none."; "s"; port_columns + ["source"]; "Age";
+         "(topk(20, \(reading_age)) or bottomk(20, \(reading_age | or_unmeasured(of_job)) < 0))\(named)")
+   | sorted("Age"; true) | age_colors | not_measured),
 
   (graph("Median port of each rail"; "Measured over expected. A drop here is the fabric's."; "percentunit")
    | line("rail:fabricprobe_bandwidth_ratio:median{\(of_job)}"; "rail {{rail}}") | size(8; 8)),

@@ -2,7 +2,10 @@ include "parts";
 
 def ports: of_nodes + ",device=~\"$device\"";
 def port: "{{device}}:{{port}}";
-def per_minute($by; $counter): "60 * sum by (\($by)) (rate(\($counter){\(ports)}[$__rate_interval]))";
+def per_minute($by; $counter): "60 * sum by (\($by)) (rate(\($counter){\(ports),\(errors)}[$__rate_interval]))";
+def latest($title; $description; $unit; $expr):
+  table($title; $description; $unit; ["device", "port", "rail", "source"]; $title; $expr | or_unmeasured(ports))
+  | sorted("device"; false) | not_measured;
 
 dashboard("node"; "Node"; [
   node_variable, instance_variable, (variable("device"; "Device"; "fabricprobe_port_up{\(of_nodes)}") | or_all + {allValue: ".*"})
@@ -20,6 +23,9 @@ dashboard("node"; "Node"; [
          ["device", "port", "rail", "model", "firmware", "netdev", "pci_address", "numa_node"]; "Line rate";
          "fabricprobe_port_info{\(ports)} * on (instance, device, port) group_left () (8 * fabricprobe_port_rate_bytes_per_second{\(ports)})")
    | sorted("device"; false) | colors("transparent"; [])),
+  (latest("Latest reading"; "Measured over expected, from a transfer, a job's traffic or a spot check, which passes at 75%.";
+          "percentunit"; "fabricprobe_port_latest_ratio{\(ports)}") | ratio_colors),
+  (latest("Its age"; "It grows while a job holds the port and does not fill it."; "s"; latest_age(ports)) | age_colors),
   (graph("Measured over expected"; "The median with the last five peers."; "percentunit")
    | line("fabricprobe_port_bandwidth_ratio{\(ports)}"; port + " {{direction}}")),
   (graph("Bandwidth"; "The median over the links that have series, and what they should give."; "bps")

@@ -11,6 +11,12 @@ def link_ratio($links):
   "(0 * fabricprobe_link_fault{\($links),reason!=\"slow\"} or ignoring (reason, blame) "
   + "fabricprobe_link_bandwidth_bytes_per_second{\($links)} / fabricprobe_link_expected_bytes_per_second{\($links)})";
 
+# What FEC corrected rises on a healthy link too, and would hide the rest.
+def errors: "event!~\"fec_corrected_.*\"";
+def latest_age($ports): "time() - fabricprobe_port_latest_timestamp_seconds{\($ports)}";
+# -1 for an active port without any reading, which `not_measured` puts in words.
+def or_unmeasured($ports): "(\(.) or on (job, instance, device, port) -1 * (fabricprobe_port_up{\($ports)} == 1))";
+
 # Variables.
 def variable($name; $title; $series):
   {type: "query", name: $name, label: $title, datasource: datasource, query: "label_values(\($series), \($name))",
@@ -81,6 +87,8 @@ def table($title; $description; $unit; $columns; $value; $expr):
   | if $value then override($value; {unit: $unit} + filled) else . end;
 def sorted($field; $descending): transform("sortBy"; {sort: [{field: $field, desc: $descending}]});
 def when_empty($text): .fieldConfig.defaults.noValue = $text;
+def not_measured:
+  .fieldConfig.defaults.mappings = [{type: "value", options: {"-1": {text: "not measured", color: "text", index: 0}}}];
 
 # Fills rows from left to right.
 def laid_out:

@@ -17,6 +17,7 @@ tests:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: slow, direction: receive}
             exp_annotations:
               summary: "a d:1 (rail 0): slow on receive, 192Gb/s of 392Gb/s"
+              latest_reading: not measured
               runbook: docs/runbook.md#fabricprobeportfault
       - {alertname: FabricprobePortFault, eval_time: 3m, exp_alerts: *slow}
       - {alertname: FabricprobePortFault, eval_time: 9m, exp_alerts: []}
@@ -37,6 +38,7 @@ tests:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: mtu, direction: both}
             exp_annotations:
               summary: "a d:1 (rail 0): mtu in both directions"
+              latest_reading: not measured
               runbook: docs/runbook.md#fabricprobeportfault
 
   - name: down, missing, flapping and GPU faults each have their own alert
@@ -66,14 +68,14 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: f, port: 1, rail: 2, reason: flapping, direction: both}
-            exp_annotations: {summary: "a f:1 (rail 2) keeps going down", runbook: "docs/runbook.md#fabricprobeportflapping"}
+            exp_annotations: {summary: "a f:1 (rail 2) keeps going down", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobeportflapping"}
       - alertname: FabricprobeGpuPath
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: g, port: 1, rail: 3, reason: gpu_path, direction: transmit}
-            exp_annotations: {summary: "a g:1 (rail 3): gpu_path on transmit, 80Gb/s of 392Gb/s", runbook: "docs/runbook.md#fabricprobegpupath"}
+            exp_annotations: {summary: "a g:1 (rail 3): gpu_path on transmit, 80Gb/s of 392Gb/s", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobegpupath"}
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: h, port: 1, rail: 4, reason: gpu_slot, direction: both}
-            exp_annotations: {summary: "a h:1 (rail 4): gpu_slot in both directions", runbook: "docs/runbook.md#fabricprobegpupath"}
+            exp_annotations: {summary: "a h:1 (rail 4): gpu_slot in both directions", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobegpupath"}
 
   - name: a port that was never cabled, and one that is down for a moment
     interval: 1m
@@ -114,9 +116,26 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: never_reached}
-            exp_annotations: {summary: "a d:1 (rail 0) needs a look: never_reached", runbook: "docs/runbook.md#fabricprobeportwarning"}
+            exp_annotations: {summary: "a d:1 (rail 0) needs a look: never_reached", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobeportwarning"}
       - alertname: FabricprobeHostWarning
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, reason: state_unsaved}
             exp_annotations: {summary: "a needs a look: state_unsaved", runbook: "docs/runbook.md#fabricprobehostwarning"}
+
+  - name: an alert has its port's latest reading, with the source and the age
+    interval: 1m
+    input_series:
+      - *a
+      - {series: 'fabricprobe_port_warning{job="j",instance="a:1",device="d",port="1",rail="0",reason="slow_under_load"}', values: 1x20}
+      - {series: 'fabricprobe_port_latest_ratio{job="j",instance="a:1",device="d",port="1",rail="0",source="spot_check"}', values: 0.5x20}
+      - {series: 'fabricprobe_port_latest_timestamp_seconds{job="j",instance="a:1",device="d",port="1",rail="0",source="spot_check"}', values: 870x20}
+    alert_rule_test:
+      - alertname: FabricprobePortWarning
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: slow_under_load}
+            exp_annotations:
+              summary: "a d:1 (rail 0) needs a look: slow_under_load"
+              latest_reading: 50% of the expected rate (spot_check), 1m 30s ago
+              runbook: docs/runbook.md#fabricprobeportwarning
