@@ -84,8 +84,7 @@ void slow_link_beside_jobs(const Run& run, Scorecard& card) {
     // Adaptive routing steers round it, and a job without gaps could be all that holds one route back.
     const bool can_be_seen =
         all_uplinks || (run.model.network != Network::infiniband && run.model.jobs == JobShape::long_bursts);
-    if (can_be_seen)
-      card.at_most("blamed after", to_seconds(first.value_or(Clock::now()) - began), 300, " s");
+    if (can_be_seen) card.at_most("blamed after", first ? to_seconds(*first - began) : INFINITY, 300, " s");
     card.few_false_link_faults(fleet, elsewhere);
     card.no_port_accused(fleet);
     card.no_harm(fleet);

@@ -7,7 +7,6 @@ load ../cluster/common
 setup_file() {
   export LAB_DIR=$BATS_FILE_TMPDIR/lab
   lab up 4 2 --owner $$ 3>&-
-  lab rate-all 50mbit
   lab install "${LAB_JOB:-$(dirname "$FABRICPROBE")/tests/lab_job}"
   on_nodes '/run/lab/modprobe rdma_ucm'
 }
@@ -17,11 +16,15 @@ teardown_file() { lab down; }
 setup() {
   reset_exporters
   stop_jobs
+  rate=50
+  # A count is paced by the line rate, and takes 8 s at this one.
+  [[ $BATS_TEST_DESCRIPTION != *loss* ]] || rate=100
+  lab rate-all "${rate}mbit"
   lab repair
 }
 
 settings() {
-  printf '%s\n' 'peers: n[1-4]' 'key_file: /etc/fabricprobe/key' 'log_level: debug' 'ports: {expected_rate: 50Mb/s}' \
+  printf '%s\n' 'peers: n[1-4]' 'key_file: /etc/fabricprobe/key' 'log_level: debug' "ports: {expected_rate: ${rate}Mb/s}" \
     "probe: {max_duty: 0.6, spot_checks: $1}"
 }
 

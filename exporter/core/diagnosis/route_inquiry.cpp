@@ -12,7 +12,7 @@ LinkInquiry::Next RouteInquiry::next(InquiryContext& context, std::span<const Po
 
   const bool control_is_due = asked_ == Way::route && ratios_.size() >= 4 * (controls_ + 1);
   auto task = control_is_due ? control(context, siblings) : std::nullopt;
-  const auto delay = task ? 0s : 2 * context.jitter();
+  const auto delay = task ? 0s : 3 * context.jitter() / 2;
   if (!task) {
     asked_ = Way::route;
     task = repeat_of(link_, best_.flow_label, context.membership.name);

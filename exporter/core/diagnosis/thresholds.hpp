@@ -61,7 +61,7 @@ struct Thresholds {
 
   // Beside jobs.
 
-  // Low bursts in a row on a congested route. They take three minutes, which is many steps of any job.
+  // Low bursts in a row on a congested route. They take over two minutes, which is many steps of any job.
   size_t route_tries = 128;
   // Of those, at one level. What is left beside several jobs' flows changes with each that starts or stops.
   double share_at_ceiling = 0.4;

@@ -139,7 +139,10 @@ class Initiator {
     co_return !probe.finished();
   }
 
-  Async<> release_peer() { return peer_.send(Release()); }
+  Async<> release_peer() {
+    const Message release = Release();
+    co_await peer_.send(release);
+  }
 
   // Both ends connect at the same time, since over a dead link each waits a second.
   Async<> connect_and_run(const std::vector<LinkProbe*>& probes) {

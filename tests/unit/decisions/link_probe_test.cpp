@@ -94,6 +94,7 @@ TEST_F(Meeting, CongestionExcusesOnlyWhileJobsRunAndNeverARetest) {
   EXPECT_EQ(reason_of(transfer(0.5).problem), "slow");
   task.purpose = Purpose::scheduled;
   here.now += 1h;
+  there.now += 1h;
   EXPECT_EQ(reason_of(transfer(0.5).problem), "slow");
 }
 
