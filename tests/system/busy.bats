@@ -94,13 +94,17 @@ named() {
   start_exporters "$(settings true)" 3>&-
   began=$SECONDS
 
+  # A scrape takes CPU time that an emulated guest needs for the job's packets.
   healthy_ports_passed() {
+    sleep 10
     metrics | awk '/port_spot_ratio/ && $NF >= 0.75 && !/^n2 .*rxe0/ {print $1, substr($2, 1, 30)}' >>"$LAB_DIR/passed"
     (($(sort --unique "$LAB_DIR/passed" | wc --lines) == 7))
   }
   eventually 180 healthy_ports_passed >&3
-  eventually $((began + 300 - SECONDS)) some 'n2 port_warning\{device="rxe0".*"slow_under_load"'
+  warned() { [[ $(named) == n2/rxe0/slow_under_load ]]; }
+  eventually $((began + 300 - SECONDS)) warned
   echo "# the warning after $((SECONDS - began)) s" >&3
+  some 'n2 port_warning\{device="rxe0".*"slow_under_load"'
   api n2 / | grep 'in a spot check'
   none 'port_fault|port_bandwidth_ratio'
   keeps "$alone" "$(step_time n2-{0,1} n3-{0,1})"

@@ -58,6 +58,11 @@ void Diagnosis::forget(Memory memory) {
   links_.forget(memory);
 }
 
+void Diagnosis::forget_loss() {
+  loss_.forget();
+  update_ports();
+}
+
 void Diagnosis::tell_links(size_t events_before) {
   if (events_.size() != events_before) links_.port_faults_changed();
 }

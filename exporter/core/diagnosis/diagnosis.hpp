@@ -18,6 +18,7 @@ class Diagnosis {
   void restore(const Fault& fault, Time now);
   // Drops the faults and inquiries of transfers in that memory.
   void forget(Memory memory);
+  void forget_loss();
 
   void sample_resends(const PortId& id, LossDiagnosis::Totals totals, bool physical_errors_rise, Time now);
   void observe(const ProbeResult& result, Role role, Time now);

@@ -21,14 +21,7 @@ void LossDiagnosis::set_ports(std::span<const PortSituation> ports) {
   });
   for (const auto& situation : ports) {
     auto* known = find(situation.id);
-    auto& port = known != nullptr ? *known : cases_.emplace_back();
-    // Once the job has gone, a warning can be put to the proof.
-    if (situation.can_transfer && !port.situation.can_transfer && port.finding && port.finding->warning &&
-        !port.inquiry) {
-      port.inquiry.emplace(situation.id, situation.rail);
-      port.pending.drop();
-    }
-    port.situation = situation;
+    (known != nullptr ? *known : cases_.emplace_back()).situation = situation;
   }
 }
 
@@ -37,6 +30,16 @@ void LossDiagnosis::restore(const Fault& fault, Time now) {
     port->finding = fault;
     plan_recount(*port, now);
   }
+}
+
+void LossDiagnosis::forget() {
+  for (auto& port : cases_) clear(port);
+}
+
+void LossDiagnosis::clear(Case& port) {
+  set_finding(port, std::nullopt);
+  port.inquiry.reset();
+  port.pending.drop();
 }
 
 // A port that is down or slow loses packets as a matter of course.
@@ -116,9 +119,12 @@ void LossDiagnosis::plan_recount(Case& port, Time now) {
 void LossDiagnosis::observe(const ProbeResult& count, Role role, Time now) {
   auto* port = find(count.ends[role].port);
   if (port == nullptr || !count.passed()) return;
-  const bool clean =
-      std::ranges::all_of(count.ends.items, [](const ProbeEnd& end) { return end.counted->lost == 0; });
-  if (!clean) begin_inquiry(*port, now);
+  const bool clean = !count.lost_packets();
+  if (!clean && now >= port->rests_until) begin_inquiry(*port, now);
+  // Once the jobs have gone, a warning can be put to the proof.
+  if (!clean && port->finding && port->finding->warning && !port->inquiry && !count.beside_job &&
+      !count.steady_jobs)
+    port->inquiry.emplace(port->id(), port->situation.rail);
   if (port->inquiry) {
     port->inquiry->add(count, role);
     if (!port->pending.under_way()) advance(*port, now);
@@ -126,15 +132,13 @@ void LossDiagnosis::observe(const ProbeResult& count, Role role, Time now) {
   if (!port->finding) return;
   // Loss with a witness that is lossy itself says nothing of this port.
   if (!clean && !count.ends[other(role)].health.may_lose_packets) port->clean_counts = 0;
-  if (!clean || ++port->clean_counts < kThresholds.passes_to_clear) return;
-  set_finding(*port, std::nullopt);
-  port->inquiry.reset();
-  port->pending.drop();
+  if (clean && ++port->clean_counts >= kThresholds.passes_to_clear) clear(*port);
 }
 
 void LossDiagnosis::launch(Time now, uint64_t& last_id, std::vector<Task>& tasks) {
   for (auto& port : cases_) {
     if (port.inquiry && port.pending.idle()) advance(port, now);
+    if (port.finding && port.pending.idle()) plan_recount(port, now);
     if (auto task = port.pending.launch(now, last_id)) tasks.push_back(std::move(*task));
   }
 }

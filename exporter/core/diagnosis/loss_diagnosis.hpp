@@ -21,6 +21,8 @@ class LossDiagnosis {
   void set_ports(std::span<const PortSituation> ports);
   void restore(const Fault& fault, Time now);
 
+  void forget();
+
   void sample(const PortId& id, Totals totals, bool physical_errors_rise, Time now);
   // Every count in which one of this node's ports played `role`.
   void observe(const ProbeResult& count, Role role, Time now);
@@ -61,6 +63,7 @@ class LossDiagnosis {
   bool stands_out(const Case& port) const;
   void begin_inquiry(Case& port, Time now);
   void advance(Case& port, Time now);
+  void clear(Case& port);
   void plan_recount(Case& port, Time now);
   void set_finding(Case& port, std::optional<Fault> finding);
 

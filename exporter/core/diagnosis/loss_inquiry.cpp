@@ -29,6 +29,13 @@ bool LossInquiry::choose_witness(Side side, const InquiryContext& context) {
 void LossInquiry::dismiss(Side side) {
   witnesses_[side] = {.rank = witnesses_[side].rank};
   clean_controls_ = 0;
+  lost_after_controls_.reset();
+}
+
+// As many packets as it took to see the losses, or slight loss all over the rail would look like the port's.
+bool LossInquiry::controls_passed() const {
+  const auto& [before, after] = witnesses_.items;
+  return clean_controls_ >= std::clamp(std::min(before.counts, after.counts), 1, kMostCounts);
 }
 
 uint32_t LossInquiry::lost_with(const Witness& witness, Direction direction) const {
@@ -64,9 +71,12 @@ std::variant<Step, Fault, LossInquiry::Cleared> LossInquiry::next(InquiryContext
     return Step{count_with(context.membership.name, fault_.port, witness.node, context), delay};
   }
 
-  // As many packets as it took to see the losses, or slight loss all over the rail would look like the
-  // port's.
-  if (clean_controls_ >= std::min({before.counts, after.counts, kMostCounts})) return finding();
+  if (lost_after_controls_ == true) return finding(context);
+  if (lost_after_controls_ == false) return Cleared();
+  if (controls_passed()) {
+    asked_ = Side::after;
+    return Step{count_with(context.membership.name, fault_.port, after.node, context), delay};
+  }
   asked_.reset();
   auto task = count_with(before.node, before.port, after.node, context);
   task.responder_port = after.port;
@@ -77,6 +87,8 @@ void LossInquiry::add(const ProbeResult& count, Role role) {
   const auto& peer = count.ends[other(role)];
   for (auto& witness : witnesses_.items) {
     if (witness.node != peer.node) continue;
+    if (controls_passed()) lost_after_controls_ = count.lost_packets();
+    steady_jobs_ |= count.steady_jobs;
     witness.port = peer.port;
     ++witness.counts;
     for (const auto way : kBothWays) {
@@ -92,9 +104,8 @@ void LossInquiry::add(const ProbeResult& count, Role role) {
 void LossInquiry::record(const ProbeResult* result) {
   if (result != nullptr && result->passed()) {
     if (asked_) return;
-    const auto lost = [](const ProbeEnd& end) { return end.counted->lost > 0; };
     ++clean_controls_;
-    if (std::ranges::none_of(result->ends.items, lost)) return;
+    if (!result->lost_packets()) return;
     // One of the two loses packets itself, with no telling which.
     skips_ += kThresholds.most_skips / 2;
     dismiss(Side::before);
@@ -110,8 +121,15 @@ void LossInquiry::record(const ProbeResult* result) {
   dismiss(asked_.value_or(responder_declined ? Side::after : Side::before));
 }
 
-Fault LossInquiry::finding() const {
+Fault LossInquiry::finding(const InquiryContext& context) const {
   auto fault = fault_;
+  // The way to a witness under another leaf may lead through a queue that such a job keeps overflowing.
+  const auto& cluster = *context.membership.cluster;
+  const auto is_under_this_leaf = [&](const Witness& witness) {
+    const auto index = cluster.members().find(witness.node);
+    return index && cluster.nearness(fault.rail).share_a_leaf(*context.membership.index, *index);
+  };
+  fault.warning |= steady_jobs_ && std::ranges::none_of(witnesses_.items, is_under_this_leaf);
   PacketCount all;
   int ways = 0;
   for (const auto way : kBothWays) {

@@ -11,7 +11,7 @@ Task count_with(const std::string& self, const PortId& port, const std::string& 
                 InquiryContext& context);
 
 // Finds out by counting packets whether a port loses them: it must with two near witnesses, which lose none
-// with each other.
+// with each other, and then once more, since loss that they shared may just have ended.
 class LossInquiry {
  public:
   struct Cleared {};
@@ -45,11 +45,14 @@ class LossInquiry {
   void dismiss(Side side);
   uint32_t lost_with(const Witness& witness, Direction direction) const;
   uint32_t lost_with_both(Direction direction) const;
-  Fault finding() const;
+  bool controls_passed() const;
+  Fault finding(const InquiryContext& context) const;
 
   Fault fault_;
   EnumMap<Side, Witness> witnesses_;
   int clean_controls_ = 0;
+  std::optional<bool> lost_after_controls_;
+  bool steady_jobs_ = false;
   int skips_ = 0;
   bool waits_ = false;
   std::optional<Side> asked_;  // none for a control

@@ -149,10 +149,15 @@ void PortConditions::judge_history(Time now) {
 }
 
 bool PortConditions::physical_errors_rise() const {
-  return physical_.finding(Reason::bit_errors) || std::ranges::any_of(rises_, [](const Rise& rise) {
-           return is_physical(rise.counter) || rise.counter == Counter::fec_uncorrectable_blocks ||
-                  rise.counter == Counter::uncorrected_symbols;
-         });
+  // An error now and then is within the standards, so it takes several readings.
+  int readings = 0;
+  std::optional<Time> last;
+  for (const auto& rise : rises_) {
+    if (is_physical(rise.counter) || rise.counter == Counter::fec_uncorrectable_blocks ||
+        rise.counter == Counter::uncorrected_symbols)
+      readings += std::exchange(last, rise.at) != rise.at;
+  }
+  return readings >= kThresholds.strikes || physical_.finding(Reason::bit_errors);
 }
 
 std::map<Counter, uint64_t> PortConditions::counters_moved() const {

@@ -49,6 +49,7 @@ inline void validate(const Task& task) {
 }
 inline void validate(const ProbeResult& result) {
   require(!result.failed() || is_probe_failure(result.problem->reason), "reason");
+  require(!result.bandwidth || (result.reached && result.transfer), "reading");
   require(
       !result.passed() || result.purpose != Purpose::loss_count ||
           std::ranges::all_of(result.ends.items, [](const ProbeEnd& end) { return end.counted.has_value(); }),

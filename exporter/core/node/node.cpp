@@ -61,6 +61,7 @@ void Node::forget_what_is_not_measured() {
   for (const auto memory : values_of<Memory>()) {
     if (std::ranges::find(kinds_, memory, &TransferKind::memory) == kinds_.end()) diagnosis_.forget(memory);
   }
+  if (kinds_.empty()) diagnosis_.forget_loss();
 }
 
 StoredState Node::state() const {

@@ -109,7 +109,11 @@ void Node::observe_spot_check(LocalPort& port, const ProbeResult& result, Role r
 
 void Node::judge_spot_checks(LocalPort& port) {
   auto& spots = port.spot_checks;
-  const size_t witnesses = settings_.membership.cluster->members().size() > kThresholds.small_fleet ? 3 : 2;
+  const auto& membership = settings_.membership;
+  const bool has_third_witness =
+      membership.has_peers() && membership.cluster->members().size() > kThresholds.small_fleet &&
+      membership.cluster->nearness(port.view.rail).witness(*membership.index, Side::after, 2);
+  const size_t witnesses = has_third_witness ? 3 : 2;
   for (size_t i = 0; i < spots.records.size(); ++i) {
     const auto& record = spots.records[i];
     if (!record.suspect_since()) spots.warned[i] = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "exporter/core/verdict/task.hpp"
 #include "exporter/core/verdict/view.hpp"
 #include "probe/measure/endpoint.hpp"
@@ -41,6 +42,10 @@ struct ProbeResult {
   bool congested = false;    // the fabric signalled congestion meanwhile
   bool steady_jobs = false;  // jobs that leave no gaps run on this rail
 
+  bool lost_packets() const {
+    return std::ranges::any_of(ends.items,
+                               [](const ProbeEnd& end) { return end.counted && end.counted->lost > 0; });
+  }
   bool passed() const { return !problem; }
   bool skipped() const { return problem && is_skip(problem->reason); }
   bool failed() const { return problem && !skipped(); }

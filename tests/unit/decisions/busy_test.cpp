@@ -76,7 +76,8 @@ class Counting : public testing::Test {
           .purpose = task.purpose,
           .ends = {{ProbeEnd{.node = task.initiator, .counted = PacketCount{10000, 0}},
                     ProbeEnd{.node = task.responder, .counted = PacketCount{10000, lost(task, number)}}}},
-          .beside_job = beside_job};
+          .beside_job = beside_job,
+          .steady_jobs = steady_jobs};
       if (task.initiator == "n3") inquiry.add(count, Role::initiator);
       inquiry.record(&count);
     }
@@ -84,13 +85,24 @@ class Counting : public testing::Test {
   }
 
   bool beside_job = false;
+  bool steady_jobs = false;
 };
 
 TEST_F(Counting, LossWithBothWitnessesIsAFaultWhenIdleAndAWarningBesideAJob) {
   const auto own_loss = [](const Task& task, int) { return task.initiator == "n3" ? 10U : 0U; };
-  EXPECT_EQ(inquire(own_loss), "fault: mlx5_0:1 lossy on transmit (lost 20 of 20000 packets)");
+  EXPECT_EQ(inquire(own_loss), "fault: mlx5_0:1 lossy on transmit (lost 30 of 30000 packets)");
   beside_job = true;
-  EXPECT_EQ(inquire(own_loss), "warning: mlx5_0:1 lossy on transmit (lost 40 of 40000 packets)");
+  EXPECT_EQ(inquire(own_loss), "warning: mlx5_0:1 lossy on transmit (lost 50 of 50000 packets)");
+}
+
+TEST_F(Counting, LossThatMayLieInUplinksWhichJobsFillIsAWarning) {
+  steady_jobs = true;
+  EXPECT_THAT(inquire([](const Task& task, int) { return task.initiator == "n3" ? 10U : 0U; }),
+              testing::StartsWith("warning"));
+}
+
+TEST_F(Counting, SharedLossThatEndsBeforeTheControlAccusesNobody) {
+  EXPECT_EQ(inquire([](const Task&, int number) { return number < 2 ? 10U : 0U; }), "cleared");
 }
 
 TEST_F(Counting, LossOfAWitnessOrOfTheWholeRailAccusesNobody) {

@@ -195,15 +195,17 @@ TEST_F(PhysicalFindings, ACableThatWasChangedDuringAPauseStartsAfresh) {
   EXPECT_EQ(read(), "");
 }
 
-TEST_F(PhysicalFindings, ErrorsRiseAtTheFirstThatIsNotCorrectedOrWithTheWarning) {
+TEST_F(PhysicalFindings, ErrorsRiseIfSeveralReadingsHaveUncorrectedOnesOrWithTheWarning) {
   ratios[0] = 1e-8;
   read(1, rising(Counter::pcie_correctable));
+  EXPECT_FALSE(conditions().physical_errors_rise());
+  read(2, rising(Counter::fec_uncorrectable_blocks, 2));
   EXPECT_FALSE(conditions().physical_errors_rise());
   read(1, rising(Counter::fec_uncorrectable_blocks, 2));
   EXPECT_TRUE(conditions().physical_errors_rise());
   EXPECT_EQ(
       conditions().counters_moved(),
-      (std::map<Counter, uint64_t>{{Counter::fec_uncorrectable_blocks, 2}, {Counter::pcie_correctable, 1}}));
+      (std::map<Counter, uint64_t>{{Counter::fec_uncorrectable_blocks, 6}, {Counter::pcie_correctable, 1}}));
   read(21);
   EXPECT_FALSE(conditions().physical_errors_rise());
   ratios[0] = 1e-4;

@@ -117,10 +117,11 @@ TEST_F(PortConditionsTest, ErrorsAreAFaultOnlyIfTheyKeepComing) {
   count(Counter::symbol_errors, 0);
   EXPECT_FALSE(conditions.physical_errors_rise());
   count(Counter::symbol_errors, 5000);
-  EXPECT_TRUE(conditions.physical_errors_rise());
+  EXPECT_FALSE(conditions.physical_errors_rise());
   EXPECT_EQ(faults(), "");
   for (uint64_t i = 1; i <= 4; ++i) count(Counter::symbol_errors, 5000 + i);
   EXPECT_EQ(faults(), "link_errors");
+  EXPECT_TRUE(conditions.physical_errors_rise());
   EXPECT_EQ(conditions.counters_moved().at(Counter::symbol_errors), 5004);
   look(11min);
   EXPECT_EQ(faults(), "");
