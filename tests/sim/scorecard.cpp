@@ -48,10 +48,12 @@ void Scorecard::no_port_accused(const Fleet& fleet) {
   none("port faults", count);
 }
 
-// One in a million probes, which is a week's on one node. A short run may have the one.
+// One in a million probes, which is a week's on one node. A short run may have the one. It takes two bursts
+// of stalls in a row, so it goes with the square of their rate.
 void Scorecard::few_false_link_faults(const Fleet& fleet, size_t count) {
+  const double bursts = to_seconds(Model().between_bursts) / to_seconds(fleet.model.between_bursts);
   at_most("faults of healthy links", static_cast<double>(count),
-          std::ceil(static_cast<double>(fleet.probes) / 1e6));
+          std::ceil(static_cast<double>(fleet.probes) / 1e6 * bursts * bursts));
 }
 
 void explain(const Alarm& false_alarm) {

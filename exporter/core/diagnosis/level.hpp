@@ -38,7 +38,7 @@ class Level {
   size_t count_ = 0;
   float own_ = 0;
   float usual_ = 0;
-  RecentByPeer<float, 7> peers_;
+  RecentByPeer<float, 31> peers_;  // with fewer, their median wanders, and the warning comes and goes
   bool below_peers_ = false;
 };
 
