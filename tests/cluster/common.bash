@@ -8,12 +8,13 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lab/helpers.bash"
 # shellcheck disable=SC2034
 PATIENCE=90
 
-# config [KEY=VALUE...]: a configuration with short slots. The keys are peers, slot, ports, probe and more.
+# config [KEY=VALUE...]: a configuration with short slots. The keys are peers, slot, mark, ports, probe and more.
+# The mark is low because four emulated guests on two cores take up to a third from each other's readings.
 config() {
-  local peers='peers: n[1-4]' slot=2s ports='expected_rate: 100Mb/s' probe='quiet_period: 1s' more=
+  local peers='peers: n[1-4]' slot=3s mark=0.65 ports='expected_rate: 100Mb/s' probe='quiet_period: 1s' more=
   (($# == 0)) || local "$@"
   printf '%s\n' "$peers" 'key_file: /etc/fabricprobe/key' 'log_level: debug' "schedule: {slot: $slot}" \
-    "ports: {$ports}" "probe: {max_duty: 1, $probe}" "$more"
+    "ports: {$ports}" "probe: {max_duty: 1, pass_ratio: $mark, $probe}" "$more"
 }
 
 # fresh_start CONFIG_TEXT [NODE...]: a healthy fabric, and exporters that remember nothing.

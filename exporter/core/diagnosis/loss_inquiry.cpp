@@ -49,7 +49,7 @@ uint32_t LossInquiry::lost_with_both(Direction direction) const {
 }
 
 std::variant<Step, Fault, LossInquiry::Cleared> LossInquiry::next(InquiryContext& context) {
-  if (!context.membership.has_peers() || skips_ > kThresholds.most_skips ||
+  if (!context.membership.has_peers() || skips_ > kThresholds.most_skips || refusals_ > kMostRefusals ||
       !choose_witness(Side::after, context) || !choose_witness(Side::before, context))
     return Cleared();
   const auto delay = std::exchange(waits_, false) ? 2 * context.jitter() : 0s;
@@ -113,8 +113,10 @@ void LossInquiry::record(const ProbeResult* result) {
   }
   // A port takes one count at a time.
   waits_ = result != nullptr && result->has(Reason::budget);
-  if (waits_ || (asked_ && result != nullptr && result->caused_by == Role::initiator)) {
-    skips_ += waits_ ? 1 : kThresholds.most_skips;
+  refusals_ += waits_;
+  if (waits_) return;
+  if (asked_ && result != nullptr && result->caused_by == Role::initiator) {
+    skips_ += kThresholds.most_skips;
     return;
   }
   const bool responder_declined = result != nullptr && result->caused_by == Role::responder;

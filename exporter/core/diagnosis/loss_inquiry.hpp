@@ -28,6 +28,8 @@ class LossInquiry {
 
  private:
   static constexpr int kMostCounts = 4;
+  // For want of budget. They take over a minute, since the peers of a lossy port all want to count too.
+  static constexpr int kMostRefusals = 64;
   // With each witness. A job's queue overflows now and then, where a bad cable loses packets in every count.
   static constexpr int kCountsBesideJobs = 2;
 
@@ -54,6 +56,7 @@ class LossInquiry {
   std::optional<bool> lost_after_controls_;
   bool steady_jobs_ = false;
   int skips_ = 0;
+  int refusals_ = 0;
   bool waits_ = false;
   std::optional<Side> asked_;  // none for a control
 };

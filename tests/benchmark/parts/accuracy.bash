@@ -15,7 +15,7 @@ for rate in ${RATES:-20 50 100 off}; do
     lab rate-all "${rate}mbit"
     link="$rate Mb/s" expected=$rate messages=$((rate * 8)) slot=$((400 + 80000 / rate))ms
   fi
-  fresh_start "$(config 'peers=peers: n[1-2]' "slot=$slot" "ports=expected_rate: ${expected}Mb/s" \
+  fresh_start "$(config mark=0.9 'peers=peers: n[1-2]' "slot=$slot" "ports=expected_rate: ${expected}Mb/s" \
     'probe=quiet_period: 0, operations: [write, read, send]')"
   eventually 300 has_readings >/dev/null
   stop_exporters

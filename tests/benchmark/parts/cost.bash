@@ -10,7 +10,7 @@ for _ in 1 2 3 4 5; do perftest write n1 n2 0 -n 32; done >"$LAB_DIR/perftest"
 their_wall=$(cut -d' ' -f2 "$LAB_DIR/perftest" | median)
 their_cpu=$(cut -d' ' -f3 "$LAB_DIR/perftest" | median)
 
-fresh_start "$(config 'peers=peers: n[1-2]' slot=10s 'probe=quiet_period: 0')"
+fresh_start "$(config mark=0.9 'peers=peers: n[1-2]' slot=10s 'probe=quiet_period: 0')"
 eventually 120 has_measured $((4 * rails)) >/dev/null
 cpu_before=$(cpu_seconds n1 n2) count_before=$(measurements)
 sleep 40

@@ -36,6 +36,6 @@ lab down
 boot 6 1
 lab rate-all 40mbit
 lab split 0 20mbit n4 n5 n6
-start_exporters "$(config 'peers=peers: n[1-6]' slot=5s 'ports=expected_rate: 40Mb/s')"
+start_exporters "$(config mark=0.9 'peers=peers: n[1-6]' slot=5s 'ports=expected_rate: 40Mb/s')"
 echo "6 nodes at 40 Mb/s, with 20 Mb/s between two switches: blamed on the switch after" \
   "$(within 600 some 'link_fault.*blame="switch"') s, accused: $(accused)"

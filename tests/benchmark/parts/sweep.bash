@@ -38,7 +38,7 @@ compare() { printf '%-58s %6.1f s   %-34s %5.1f s   %4.1fx\n' "$@" "$(calculate 
 
 boot 4 2
 echo "Sweeps on Soft-RoCE, 4 nodes at 100 Mb/s; check is the median of 3"
-start_exporters "$(config slot=5s | sed /log_level/d)"
+start_exporters "$(config mark=0.9 slot=5s | sed /log_level/d)"
 eventually 120 links_pass 24 >/dev/null
 ours=$(check_time --op write)
 stop_exporters
