@@ -9,10 +9,13 @@ find_package(tl-expected REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
+pkg_check_modules(mad REQUIRED IMPORTED_TARGET libibmad libibumad)
 pkg_check_modules(crypt REQUIRED IMPORTED_TARGET libcrypt)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(netlink REQUIRED IMPORTED_TARGET libnl-genl-3.0)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # Header-only, with no usable CMake package on Debian.
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)

@@ -1,8 +1,12 @@
 # The layers, from the bottom up. A module may include only those that stand before it in this file.
 
 # config: what the operator writes.
-fabricprobe_module(config/hosts hardware nlohmann_json::nlohmann_json)
-fabricprobe_module(config/settings hosts hardware yaml-cpp OpenSSL::Crypto)
+fabricprobe_module(config/hosts hardware nlohmann_json::nlohmann_json ${CSV_LIBRARY})
+fabricprobe_module(config/neighbors base nlohmann_json::nlohmann_json)
+fabricprobe_module(config/settings hosts neighbors yaml-cpp OpenSSL::Crypto)
+
+# neighbor_reader: the separate program that asks lldpd and InfiniBand switches.
+fabricprobe_module(neighbor_reader neighbors PkgConfig::mad)
 
 # core: all decisions. It does no I/O and is told the time, so the fleet simulator runs it as it ships.
 fabricprobe_module(core/verdict measure)
@@ -42,10 +46,13 @@ fabricprobe_module(cli/commands channel gpu_helper node_status web)
 fabricprobe_module(cli/flags check commands service CLI11::CLI11)
 
 # These are mostly library templates that run once or wait on the network. -O2 doubles their build time.
-foreach(module channel check commands flags gpu_helper service session settings state threads watch web)
+foreach(module channel check commands flags gpu_helper neighbor_reader neighbors service session settings state threads watch web)
   target_compile_options(${module} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
 add_executable(fabricprobe main.cpp)
 target_link_libraries(fabricprobe PRIVATE flags)
-set_target_properties(fabricprobe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_executable(fabricprobe-neighbors neighbors_main.cpp)
+target_link_libraries(fabricprobe-neighbors PRIVATE neighbor_reader CLI11::CLI11)
+target_compile_options(fabricprobe-neighbors PRIVATE $<$<CONFIG:Release>:-O1>)
+set_target_properties(fabricprobe fabricprobe-neighbors PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

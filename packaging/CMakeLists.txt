@@ -1,9 +1,9 @@
 include(GNUInstallDirs)
 set(data ${CMAKE_INSTALL_DATADIR}/fabricprobe)
 
-install(TARGETS fabricprobe)
+install(TARGETS fabricprobe fabricprobe-neighbors)
 # systemd looks in lib/, also where libraries go to lib64/.
-install(FILES systemd/fabricprobe.service DESTINATION lib/systemd/system)
+install(FILES systemd/fabricprobe.service systemd/fabricprobe-neighbors.service DESTINATION lib/systemd/system)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME fabricprobe.conf)
 install(FILES config.yaml systemd/nvidia.conf DESTINATION ${data}/examples)
 install(FILES manual/fabricprobe.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

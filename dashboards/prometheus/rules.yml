@@ -52,7 +52,7 @@ groups:
 
       - record: port:fabricprobe_fault:info
         expr: |
-          max by (job, instance, device, port, rail, reason, direction) (fabricprobe_port_fault)
+          max by (job, instance, device, port, rail, reason, direction, switch, switch_port) (fabricprobe_port_fault)
           * on (job, instance) group_left (node) instance:fabricprobe_node:info
 
       # Failing links for which no port is to blame. A paused node's verdicts only age, so they do not count.
@@ -111,6 +111,7 @@ groups:
             {{- $fault := printf "{job=%q,instance=%q,device=%q,port=%q,reason=%q,direction=%q}" $labels.job $labels.instance $labels.device $labels.port $labels.reason $labels.direction }}
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_measured_bytes_per_second%s[5m])" $fault | query }}, {{ first . | value | humanize }}b/s
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_expected_bytes_per_second%s[5m])" $fault | query }} of {{ first . | value | humanize }}b/s{{ end }}{{ end }}
+            {{- if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}
           latest_reading: &latest_reading >-
             {{- $port := printf "{job=%q,instance=%q,device=%q,port=%q}" $labels.job $labels.instance $labels.device $labels.port }}
             {{- with printf "fabricprobe_port_latest_ratio%s" $port | query }}{{ first . | value | humanizePercentage }} of the expected rate
@@ -129,6 +130,7 @@ groups:
           summary: >-
             {{ $labels.node }} {{ if $labels.device }}{{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) is
             {{ if eq $labels.reason "port_down" }}down{{ else }}missing{{ end }}{{ else }}has fewer active ports than expected{{ end }}
+            {{- if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}
           runbook: docs/runbook.md#fabricprobeportdown
 
       - alert: FabricprobePortFlapping
@@ -138,7 +140,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) keeps going down"
+          summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) keeps going down{{ if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}"
           latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobeportflapping
 
@@ -155,6 +157,7 @@ groups:
             {{- $fault := printf "{job=%q,instance=%q,device=%q,port=%q,reason=%q,direction=%q}" $labels.job $labels.instance $labels.device $labels.port $labels.reason $labels.direction }}
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_measured_bytes_per_second%s[5m])" $fault | query }}, {{ first . | value | humanize }}b/s
             {{- with printf "8 * last_over_time(fabricprobe_port_fault_expected_bytes_per_second%s[5m])" $fault | query }} of {{ first . | value | humanize }}b/s{{ end }}{{ end }}
+            {{- if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}
           latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobegpupath
 
@@ -291,7 +294,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) needs a look: {{ $labels.reason }}"
+          summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) needs a look: {{ $labels.reason }}{{ if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}"
           latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobeportwarning
 

@@ -7,6 +7,7 @@
 #include "exporter/config/settings/topology_file.hpp"
 #include "exporter/core/messages/messages.hpp"
 #include "exporter/core/sweep/plan.hpp"
+#include "exporter/neighbor_reader/lldp.hpp"
 #include "exporter/report/node_status/exported_links.hpp"
 #include "exporter/report/node_status/metrics.hpp"
 #include "tests/support/test_node.hpp"
@@ -48,6 +49,16 @@ void topology(std::string_view text) {
     insist(parsed->leaf_of("n1") == parsed->leaf_of("N1"));
 }
 
+void cabling(std::string_view text) {
+  const auto cables = parse_cabling(text, "cabling");
+  if (cables) insist(!CablingPlan::of(*cables, Members({"n1"}), cables->front().node).own.empty());
+}
+
+void lldp(std::string_view text) {
+  for (const auto& cable : parse_lldp(text).value_or(std::vector<SeenCable>()))
+    insist(cable.end.name == printable(cable.end.name) && is_same_switch(cable.end, cable.end));
+}
+
 // Whatever is accepted goes on to the decisions, as it would from a peer.
 void messages(std::string_view text) {
   auto message = decode(text);
@@ -82,11 +93,12 @@ std::vector<std::string> message_seeds() {
   auto probe = here.scan().plan(there.scan()).front();
   probe.light_done({});
   probe.transfer_done(transfer_at(probe, 0.5), {});
-  const Task task{.responder = "n2",
-                  .ports = {{"mlx5_0", 1}},
-                  .rail_shift = 1,
-                  .transfer = TransferKind(),
-                  .tuning = Tuning{1s, 1024, 10, 1s, 2, 0, Connection::direct, true, true, Rate::gigabits(1), 0.5}};
+  const Task task{
+      .responder = "n2",
+      .ports = {{"mlx5_0", 1}},
+      .rail_shift = 1,
+      .transfer = TransferKind(),
+      .tuning = Tuning{1s, 1024, 10, 1s, 2, 0, Connection::direct, true, true, Rate::gigabits(1), 0.5}};
   return {encode(Hello{.node = here.view(), .addresses = {"198.18.0.2"}}),
           encode(Measure{.tasks = {task}}),
           encode(Open{.offers = {{{"mlx5_0", 1}, probe.spec()}}}),
@@ -123,6 +135,11 @@ Target choose_target(std::string_view name) {
         "[{topology: a, flat: true}, {topology: b, block: {block_sizes: [2], blocks: [{block: b, nodes: "
         "[n1]}]}},"
         " {topology: c, torus3d: {toruses: [{name: t, regions: [{nodes: n2}]}]}}]"}},
+      {"cabling", cabling, {"Rack 1\nNode;Device;Port;Switch;Switch port\nn1;mlx5_0;1;\"leaf;1\";Eth1/7\n"}},
+      {"lldp",
+       lldp,
+       {R"({"lldp":[{"interface":[{"name":"eth0","via":"LLDP","chassis":[{"name":[{"value":"a"}]}],)"
+        R"("port":[{"id":[{"type":"mac","value":"1"}],"descr":[{"value":"swp1"}]}]}]}]})"}},
       {"messages", messages, message_seeds()},
   };
   const auto target = std::ranges::find(targets, name, &Target::name);

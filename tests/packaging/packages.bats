@@ -61,4 +61,7 @@ files_in() { (cd "$1" && find etc usr -type f 2>/dev/null | sort); }
     run -0 systemd-analyze verify --man=false --recursive-errors=no units/fabricprobe.service
     [[ $output != *fabricprobe* ]]
   done
+  sed "s|^ExecStart=|&$PWD/deb/usr/bin/|" deb/usr/lib/systemd/system/fabricprobe-neighbors.service >units/neighbors.service
+  run -0 systemd-analyze verify --man=false --recursive-errors=no units/neighbors.service
+  [[ $output != *neighbors* ]]
 }

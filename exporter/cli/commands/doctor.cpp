@@ -149,6 +149,8 @@ class Doctor {
                       .value_or(StoredState()),
                   Clock::now());
     for (const auto& sample : news.samples) node_.sample_traffic(sample.id, sample.traffic, sample.at);
+    const auto neighbors = read_neighbors(setup_.config.neighbors_file, Now().wall);
+    node_.update_cables(neighbors.value_or(Neighbors()).cables, Clock::now());
     node_.review(Clock::now());
 
     examine_memlock(list.selected.size());
@@ -172,10 +174,26 @@ class Doctor {
     }
     for (const auto& sample : news.physical_samples)
       say(true, "physical layer of " + to_string(sample.id), physical_sources(sample.counters));
+    describe_cables(neighbors);
+  }
+
+  // Every source is optional, so none that is missing is a problem.
+  void describe_cables(const Result<Neighbors>& neighbors) {
+    const auto unnamed = std::ranges::count_if(
+        node_.ports(), [](const LocalPort& port) { return port.active() && !port.view.neighbor; });
+    if (unnamed == 0) return;
+    const auto advice = !neighbors ? "enable fabricprobe-neighbors.service, or set cabling_file"
+                        : neighbors->troubles.empty()
+                            ? std::string("turn on LLDP at the switches, or set cabling_file")
+                            : fmt::format("{}", fmt::join(neighbors->troubles, "; "));
+    say(true, "cables",
+        fmt::format("the switch ports of {} are not known, so their faults cannot name both ends: {}",
+                    unnamed, advice));
   }
 
   void describe_port(const LocalPort& port) {
     auto text = "rail " + port.view.rail;
+    if (port.view.neighbor) text += ", cabled to " + to_string(*port.view.neighbor);
     if (const auto gid = choose_gid(port.report.port.gids, port.settings.gid))
       text += ", GID " + to_string(gid->address);
     if (const auto& capacity = port.view.capacity; capacity && is_pcie_bound(*capacity, *capacity))

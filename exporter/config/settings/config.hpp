@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/config/neighbors/neighbors_file.hpp"
 #include "exporter/config/settings/rail_map.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/base/units.hpp"
@@ -106,6 +107,8 @@ struct Config {
   std::filesystem::path key_file;
   std::filesystem::path topology_file;
   std::map<std::string, std::filesystem::path> rail_topology_files;
+  std::filesystem::path cabling_file;
+  std::filesystem::path neighbors_file = kUsualNeighborsFile;
   std::filesystem::path gpu_affinity_file;
   std::filesystem::path state_dir = "/var/lib/fabricprobe";
   std::filesystem::path sysfs_root = "/sys";

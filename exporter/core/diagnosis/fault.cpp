@@ -43,6 +43,7 @@ std::string describe(const Fault& fault) {
   } else if (!evidence.detail.empty()) {
     text += fmt::format(" ({})", evidence.detail);
   }
+  if (fault.neighbor && !fault.of_link()) text += ", cabled to " + to_string(*fault.neighbor);
   return text;
 }
 

@@ -40,6 +40,7 @@ struct Fault {
   bool loopback = false;  // the peer is the node itself
   Time since;
   Evidence evidence;
+  std::optional<SwitchPort> neighbor;  // of `port`
 
   // Whether this node's own part is broken, so that jobs should stay off it.
   bool drains() const { return !warning && !of_link(); }

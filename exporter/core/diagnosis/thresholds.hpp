@@ -88,6 +88,10 @@ struct Thresholds {
   // less.
   double below_peers = 0.04;
 
+  // Cabling. With fewer nodes under a switch, or less agreement, there may be no rule to break.
+  size_t nodes_in_pattern = 8;
+  double share_in_pattern = 0.9;
+
   // A port's own state and counters.
 
   // Long enough to see a pattern, and short enough to clear soon after a repair.

@@ -9,7 +9,7 @@ namespace fabricprobe {
 
 FABRICPROBE_JSON(Evidence, measured, expected, peers, flow_labels, detail, counters_moved)
 FABRICPROBE_JSON(Fault, port, rail, warning, reason, direction, blame, transfer, peer, peer_port, loopback,
-                 evidence)
+                 evidence, neighbor)
 
 inline void to_json(Json& json, const DatedFault& dated) {
   json = dated.fault;

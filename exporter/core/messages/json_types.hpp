@@ -155,6 +155,7 @@ inline void name_other_reason(const Json& json, Reason reason, std::string& deta
 }
 
 FABRICPROBE_JSON(PortId, device, number)
+FABRICPROBE_JSON(SwitchPort, name, port)
 FABRICPROBE_JSON(TransferKind, operation, memory)
 
 }  // namespace fabricprobe

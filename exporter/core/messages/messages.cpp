@@ -88,7 +88,7 @@ FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie, actual
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
                  gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate, cabled_directly, reached, level,
-                 passes_lately, steady_job_ago)
+                 passes_lately, steady_job_ago, neighbor, leaf)
 FABRICPROBE_JSON(NodeView, name, label, paused, ports, job_ago)
 FABRICPROBE_JSON(PacketCount, sent, lost)
 FABRICPROBE_JSON(Observations, problem, job_started, congested, counted)

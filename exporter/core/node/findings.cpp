@@ -19,10 +19,12 @@ Fault warning_from(const Problem& problem) {
   return {.warning = true, .reason = problem.reason, .evidence = {.detail = problem.detail}};
 }
 
-void add_physical_warnings(const LocalPort& port, std::vector<Fault>& warnings) {
+void add_cable_warnings(const LocalPort& port, std::vector<Fault>& warnings) {
   // Nothing is read of a port that has left, so nothing would clear them.
   if (!port.present) return;
-  for (const auto& problem : port.conditions.physical().warnings()) {
+  auto problems = port.conditions.physical().warnings();
+  if (!port.miscabling.empty()) problems.push_back({Reason::miscabled, port.miscabling});
+  for (const auto& problem : problems) {
     auto& warning = warnings.emplace_back(warning_from(problem));
     warning.port = port.id();
     warning.rail = port.view.rail;
@@ -149,9 +151,11 @@ std::vector<Fault> Node::standing_warnings(Time now) const {
   for (const auto& [reason, detail] : own_warnings_) warnings.push_back(warning_from({reason, detail}));
 
   for (const auto& port : ports_.all()) {
-    if (std::ranges::find(faults_, port.id(), &Fault::port) != faults_.end()) continue;
+    // A cable in the wrong place may well be the cause of the fault.
+    if (std::ranges::find(faults_, port.id(), &Fault::port) != faults_.end() && port.miscabling.empty())
+      continue;
     if (port.active()) add_speed_warnings(port, warnings);
-    add_physical_warnings(port, warnings);
+    add_cable_warnings(port, warnings);
     if (auto warning = warning_of(port, now)) {
       warning->port = port.id();
       warning->rail = port.view.rail;
@@ -168,8 +172,10 @@ std::vector<Fault> Node::standing_warnings(Time now) const {
 void Node::replace_findings(std::vector<Fault>& list, std::vector<Fault> fresh, Time now) {
   auto before = std::exchange(list, std::move(fresh));
   for (auto& fault : list) {
-    if (const auto* port = ports_.find(fault.port))
+    if (const auto* port = ports_.find(fault.port)) {
       fault.evidence.counters_moved = port->conditions.counters_moved();
+      fault.neighbor = port->view.neighbor;
+    }
     const auto known = std::ranges::find_if(before, [&](const Fault& f) { return same_finding(f, fault); });
     fault.since = known == before.end() ? now : known->since;
     if (known == before.end()) {
@@ -203,6 +209,7 @@ void Node::warn(Reason reason, const std::string& detail) {
 
 void Node::review(Time now) {
   if (ports_.review(now)) ports_changed(now);
+  review_wiring(now);
   for (auto& port : ports_.all()) judge_spot_checks(port);
   replace_findings(warnings_, standing_warnings(now), now);
   const auto is_settled = [this](const LocalPort& port) {

@@ -89,6 +89,7 @@ struct LocalPort {
   RecentByPeer<std::pair<std::string, size_t>, 7> peer_rails;  // each with the peer's number of ports
   RecentByPeer<int, 2> subnet_peers;
   bool cabled_directly = false;
+  std::string miscabling;  // empty if none is known
   // The last skip that set-up caused, and the peers that gave one since a probe last got through.
   std::optional<Problem> obstacle;
   RecentByPeer<int, PeerVotes::kSurveySize> obstacle_peers;

@@ -34,6 +34,7 @@ void Node::configure(NodeSettings settings, Time now) {
   }
   view_.name = membership.name;
   view_.label = settings_.label;
+  wiring_.configure(membership.cluster, membership.index, std::move(settings_.cabling));
   scheduler_.configure(membership, {settings_.slot, kinds_, settings_.probe.cross_rail});
   diagnosis_.configure(membership, settings_.slot, settings_.probe.cross_rail);
 
@@ -90,10 +91,22 @@ void Node::update_ports(const PortList& list, Time now) {
   ports_changed(now);
 }
 
+void Node::update_cables(std::vector<SeenCable> cables, Time now) {
+  if (wiring_.set_seen(std::move(cables))) ports_changed(now);
+}
+
+void Node::review_wiring(Time now) {
+  auto cluster = wiring_.review(ports_.all(), now);
+  if (!cluster) return;
+  settings_.membership.cluster = std::move(cluster);
+  diagnosis_.configure(settings_.membership, settings_.slot, settings_.probe.cross_rail);
+}
+
 void Node::ports_changed(Time now) {
   view_.ports.clear();
   Duration meeting_time{};
   for (auto& port : ports_.all()) {
+    wiring_.place(port);
     view_.ports.push_back(port.view);
     if (const auto& capacity = port.view.capacity; capacity && !kinds_.empty()) {
       port.spot_checks.budget.configure(
@@ -292,7 +305,9 @@ void Node::met(const NodeView& peer, Time now) {
       if (port.view.rail == theirs.rail) hear_of_job(port.last_steady_job, theirs.steady_job_ago, now);
     }
   }
-  if (peer.name == view_.name || !settings_.membership.cluster->members().find(peer.name)) return;
+  const auto member = settings_.membership.cluster->members().find(peer.name);
+  if (peer.name == view_.name || !member) return;
+  wiring_.learn(*member, peer.ports, view_.ports.size());
   last_met_ = now;
   if (missed_peers_.size() > 0) missed_peers_ = {};
   // A pod's old and new address can both be listed, and under one label their series would collide.

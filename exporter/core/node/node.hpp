@@ -3,6 +3,7 @@
 #include "exporter/core/admission/lease.hpp"
 #include "exporter/core/diagnosis/diagnosis.hpp"
 #include "exporter/core/node/port_set.hpp"
+#include "exporter/core/node/wiring.hpp"
 #include "exporter/core/verdict/link_probe.hpp"
 
 namespace fabricprobe {
@@ -13,6 +14,7 @@ struct NodeSettings {
   Duration slot = 5s;
   ProbeConfig probe;
   PortsConfig ports;
+  CablingPlan cabling;
 };
 
 // What an operator has allowed for one transfer.
@@ -34,6 +36,7 @@ class Node {
 
   // From the hardware.
   void update_ports(const PortList& list, Time now);
+  void update_cables(std::vector<SeenCable> cables, Time now);
   void sample_traffic(const PortId& id, const std::optional<Traffic>& traffic, Time at);
   void sample_counters(const PortId& id, const Counters& counters, Time now);
   void sample_physical(const PortId& id, const PhysicalCounters& counters, Time now);
@@ -110,6 +113,7 @@ class Node {
   std::vector<Fault> standing_warnings(Time now) const;
   std::optional<Fault> warning_of(const LocalPort& port, Time now) const;
   void replace_findings(std::vector<Fault>& list, std::vector<Fault> fresh, Time now);
+  void review_wiring(Time now);
   void add_surveys(std::vector<Task>& tasks);
 
   bool hides_jobs(const LocalPort& port) const;
@@ -124,6 +128,7 @@ class Node {
   NodeSettings settings_;
   std::vector<TransferKind> kinds_;
   PortSet ports_;
+  Wiring wiring_;
   NodeView view_;
   Scheduler scheduler_;
   Diagnosis diagnosis_;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ constexpr Side other(Side side) { return side == Side::before ? Side::after : Si
 // Which members are near each other on one rail: by leaf switch where that is known, else by name.
 class Nearness {
  public:
+  // With a number for each member's leaf, or 0 where that is not known.
+  explicit Nearness(std::span<const uint32_t> leaves);
   Nearness(const Members& members, const Topology& topology);
 
   // Candidates for a witness on one side of `node`, nearest first; nothing past the last one that is near.
@@ -25,6 +28,7 @@ class Nearness {
   // All other members in turn, nearest first. Ranks past the last begin again.
   size_t outward(size_t node, size_t rank) const;
   bool share_a_leaf(size_t a, size_t b) const;
+  bool knows_leaves() const { return !order_.empty() && places_[order_.front()].leaf_size > 0; }
 
  private:
   struct Place {
@@ -42,6 +46,9 @@ class Cluster {
  public:
   explicit Cluster(Members members, const Topology& topology = {},
                    const std::map<std::string, Topology>& rail_topologies = {});
+
+  // With the leaves that have been learnt, on the rails for which no topology is declared.
+  Cluster with_leaves(const std::map<std::string, std::vector<uint32_t>>& by_rail) const;
 
   const Members& members() const { return members_; }
   const Nearness& nearness(const std::string& rail = {}) const;

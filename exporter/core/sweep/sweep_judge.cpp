@@ -283,8 +283,10 @@ void SweepJudge::list_suspects(const Member& member) {
       (finding.warning ? findings_.warnings : findings_.suspects).push_back({host, finding});
   }
   for (auto& fault : member.diagnosis.port_faults()) {
-    if (const auto port = chosen(fault); port != member.ports.end())
+    if (const auto port = chosen(fault); port != member.ports.end()) {
       name_gpu_part(fault, port->gpu_slot_is_slow);
+      fault.neighbor = port->neighbor;
+    }
     findings_.suspects.push_back({host, std::move(fault)});
   }
 }

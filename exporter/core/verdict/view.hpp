@@ -10,6 +10,7 @@
 #include "probe/base/operation.hpp"
 #include "probe/base/reason.hpp"
 #include "probe/hardware/port.hpp"
+#include "probe/hardware/switch_port.hpp"
 
 namespace fabricprobe {
 
@@ -98,6 +99,8 @@ struct PortView {
   int bond_members = 1;
   std::vector<std::string> addresses;  // of its IP interface
   std::optional<int> numa_node;
+  std::optional<SwitchPort> neighbor;
+  std::optional<uint32_t> leaf;  // equal for the ports under one switch
 
   // As negotiated, and only if the operator declared none: peers learn from these what is usual.
   std::string model;

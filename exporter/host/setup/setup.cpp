@@ -97,6 +97,11 @@ Result<Setup> Setup::load(Config config, std::vector<std::string> dns_peers, Key
   if (!membership) return pass_on(membership);
   setup.membership = std::move(*membership);
   setup.config.peers = {};  // the membership has them
+  if (!setup.config.cabling_file.empty()) {
+    const auto cables = read_cabling(setup.config.cabling_file);
+    if (!cables) return pass_on(cables);
+    setup.cabling = CablingPlan::of(*cables, setup.membership.cluster->members(), lower(shown_name(setup)));
+  }
   return setup;
 }
 
@@ -112,7 +117,7 @@ NodeSettings Setup::node_settings() const {
   auto ports = config.ports_for(membership.name, shown_name(*this));
   ports.with_gpus = std::ranges::find(config.probe.memory, Memory::cuda) != config.probe.memory.end();
   ports.declared_gpus = declared_gpus;
-  return {membership, shown_name(*this), config.slot, config.probe, std::move(ports)};
+  return {membership, shown_name(*this), config.slot, config.probe, std::move(ports), cabling};
 }
 
 std::vector<std::string> Setup::warnings() const {
@@ -124,6 +129,9 @@ std::vector<std::string> Setup::warnings() const {
         label));
   }
   if (auto twice = node_listed_twice(members)) warnings.push_back(std::move(*twice));
+  if (!config.cabling_file.empty() && cabling.own.empty())
+    warnings.push_back(
+        fmt::format("{} lists no cable of {}", config.cabling_file.string(), shown_name(*this)));
   const auto unplaced =
       std::ranges::count_if(members.names(), [&](const auto& name) { return !topology.leaf_of(name); });
   if (!config.topology_file.empty() && unplaced > 0) {
@@ -146,8 +154,8 @@ Result<PortsConfig> find_own_ports(const Config& config) {
 }
 
 std::string fingerprint(const ConfigSource& source, const Config& config) {
-  std::vector files{source.file, config.peers_file, config.key_file, config.topology_file,
-                    config.gpu_affinity_file};
+  std::vector files{source.file,          config.peers_file,   config.key_file,
+                    config.topology_file, config.cabling_file, config.gpu_affinity_file};
   files.insert(files.end(), {config.web_cert_file, config.web_key_file, config.web_basic_auth_file});
   for (const auto& [rail, file] : config.rail_topology_files) files.push_back(file);
   std::string print;

@@ -23,6 +23,7 @@ struct Setup {
   std::vector<Key> keys;
   Topology topology;
   std::map<std::string, Topology> rail_topologies;
+  CablingPlan cabling;
   GpuPairing declared_gpus;
   Membership membership;
   std::string label;

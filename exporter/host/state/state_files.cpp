@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "exporter/core/messages/fault_json.hpp"
-#include "probe/base/descriptor.hpp"
+#include "probe/base/files.hpp"
 #include "probe/hardware/sysfs_files.hpp"
 
 namespace fabricprobe {
@@ -17,7 +17,6 @@ namespace {
 
 constexpr int kPauseFormat = 1;
 constexpr int kFaultsFormat = 2;
-constexpr std::string_view kDraftEnding = ".XXXXXX";
 constexpr const char* kSecondCopy = "faults-copy.json";
 // An empty file, for which even a full disk has room. It stands from the start of a write until that has
 // succeeded.
@@ -38,19 +37,7 @@ Result<T> read_state(const std::filesystem::path& path, int newest_format, auto 
 }
 
 Result<void> write_state(const std::filesystem::path& path, const Json& json) {
-  const auto text = json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-  std::error_code ignored;  // the open below names the cause
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  // The folder belongs to the service, and root writes here too: never through a name that is already there.
-  std::string draft = path.string().append(kDraftEnding);
-  const Descriptor file(::mkostemp(draft.data(), O_CLOEXEC));
-  if (file.get() >= 0 && ::fchmod(file.get(), 0644) == 0 && write_and_sync(file, text) &&
-      ::rename(draft.c_str(), path.c_str()) == 0) {
-    return {};
-  }
-  const int cause = errno;
-  ::unlink(draft.c_str());
-  return error("cannot write {}: {}", path.string(), errno_text(cause));
+  return replace_file(path, json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 // Format 1 knew only the ports that had a fault, and told of them in the faults.

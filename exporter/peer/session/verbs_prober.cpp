@@ -34,6 +34,7 @@ Result<void> VerbsProber::configure(const Setup& setup, std::optional<uint16_t> 
   dialer_.keep_only(members);
   clock_offsets.forget_if(gone);
   list_differences = {};
+  neighbors_file_ = setup.config.neighbors_file;
   node.configure(setup.node_settings(), Clock::now());
   hardware.rescan_soon();
   if (!hardware.last_scan()) dialer_.set_interfaces(list_interfaces());
@@ -41,7 +42,18 @@ Result<void> VerbsProber::configure(const Setup& setup, std::optional<uint16_t> 
   return {};
 }
 
+Async<> VerbsProber::watch_neighbors() {
+  while (true) {
+    const auto pending = workers.run(
+        [file = neighbors_file_] { return read_neighbors(file, std::chrono::system_clock::now()); });
+    const auto neighbors = co_await pending.get();
+    node.update_cables(neighbors->value_or(Neighbors()).cables, Clock::now());
+    co_await sleep_for(10s);
+  }
+}
+
 void VerbsProber::watch(std::function<void()> after_scan) {
+  detach(loop, watch_neighbors());
   detach(loop, hardware.watch([this, after_scan = std::move(after_scan)] {
     if (const auto& interfaces = hardware.inventory().interfaces; !interfaces.empty())
       dialer_.set_interfaces(interfaces);

@@ -33,6 +33,9 @@ class VerbsProber final : public Prober {
   RecentByPeer<int, 7> list_differences;
 
  private:
+  Async<> watch_neighbors();
+
+  std::filesystem::path neighbors_file_;
   Async<Attempt<Call>> dial(Hello greeting) override;
   void learn_addresses(const Hello& contact) override { dialer_.learn(contact); }
 

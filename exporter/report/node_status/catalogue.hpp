@@ -26,6 +26,7 @@ inline constexpr Definition
     kPortIntendedRate{"port_intended_rate_bytes_per_second", "Nominal line rate that the port should have."},
     kPortMtu{"port_mtu_bytes", "The port's active RDMA MTU."},
     kPortInfo{"port_info", "The port's hardware."},
+    kPortNeighbor{"port_neighbor_info", "The switch port at the other end of the port's cable."},
     kPortPcieSpeed{"port_pcie_transfers_per_second", "Speed at which the NIC's PCIe link trained."},
     kPortPcieMaxSpeed{"port_pcie_max_transfers_per_second", "Speed that both the NIC and its slot can do."},
     kPortPcieLanes{"port_pcie_lanes", "Width at which the NIC's PCIe link trained."},

@@ -13,6 +13,11 @@ Json time_or_null(const std::optional<Time>& at, const Now& now) {
   return at ? Json(now.unix_seconds(*at)) : Json();
 }
 
+void add_neighbor(Json& json, const std::optional<SwitchPort>& neighbor) {
+  json["switch"] = neighbor ? Json(neighbor->name) : Json();
+  json["switch_port"] = neighbor ? Json(neighbor->port) : Json();
+}
+
 Json evidence_document(const Evidence& evidence) {
   Json json;
   json["measured_bytes_per_second"] = evidence.measured;
@@ -31,6 +36,7 @@ Json port_document(const Overview& overview, const LocalPort& local) {
   json["device"] = port.id.device;
   json["port"] = port.id.number;
   json["rail"] = local.view.rail;
+  add_neighbor(json, local.view.neighbor);
   json["state"] = local.present ? Json(port.status.state) : Json(local.lent ? "lent" : "missing");
   json["rate_bytes_per_second"] = local.present ? port.rate : std::nullopt;
   const auto& capacity = local.view.capacity;
@@ -59,6 +65,7 @@ Json fault_document(const Fault& fault, const Now& now) {
   json["device"] = text_or_null(fault.port.device);
   json["port"] = number_or_null(fault.port);
   json["rail"] = text_or_null(fault.rail);
+  add_neighbor(json, fault.neighbor);
   json["peer"] = text_or_null(fault.peer);
   json["peer_device"] = text_or_null(fault.peer_port.device);
   json["reason"] = fault.reason;

@@ -27,6 +27,11 @@ Labels port_labels(const PortId& port, std::string_view rail) {
                    {"rail", rail}});
 }
 
+Labels with(Labels labels, const std::optional<SwitchPort>& neighbor) {
+  return neighbor ? with(std::move(labels), {{"switch", neighbor->name}, {"switch_port", neighbor->port}})
+                  : labels;
+}
+
 // The series of one scrape. Built afresh each time, so that a series that has lost its subject is gone.
 class Scrape {
  public:
@@ -99,6 +104,7 @@ void add_health(Scrape& scrape, const Health& health) {
     if (fault.of_link()) continue;
     auto labels = with(fault.of_host() ? Labels() : port_labels(fault.port, fault.rail),
                        {{"reason", name_of(fault.reason)}});
+    labels = with(std::move(labels), fault.neighbor);
     if (fault.warning) {
       scrape.add(fault.of_host() ? metric::kHostWarning : metric::kPortWarning, labels, 1);
       continue;
@@ -115,6 +121,7 @@ void add_hardware(Scrape& scrape, const Labels& labels, const LocalPort& local) 
   const auto& port = local.report.port;
   if (local.present ? port.status.state.has_value() : !local.lent)
     scrape.add(metric::kPortUp, labels, local.present && port.status.active());
+  if (local.view.neighbor) scrape.add(metric::kPortNeighbor, with(labels, local.view.neighbor), 1);
   scrape.add(metric::kPortFlaps, labels, local.conditions.flaps());
   scrape.add(metric::kPortLastChange, labels, local.conditions.last_change());
   if (!local.present) return;

@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "exporter/core/verdict/expected_rate.hpp"
+#include "exporter/report/node_status/health.hpp"
 #include "exporter/report/node_status/html.hpp"
 #include "exporter/report/node_status/peer_map.hpp"
 
@@ -17,8 +19,6 @@ constexpr std::string_view kStatusTemplate =
     ;
 constexpr std::string_view kStatusStyle =
 #include "embedded/report/node_status/status_page.css.inc"
-#include "exporter/core/verdict/expected_rate.hpp"
-#include "exporter/report/node_status/health.hpp"
     ;
 
 int failing_link_count(const Node& node, const LocalPort& port) {
@@ -143,6 +143,7 @@ std::string port_row(const Overview& overview, const LocalPort& local) {
   cell(why          ? "no: " + problem_text(*why)
        : why_no_gpu ? "not with GPU memory: " + problem_text(*why_no_gpu)
                     : "yes");
+  cell(local.view.neighbor ? to_string(*local.view.neighbor) : "");
   return html + "\n";
 }
 
@@ -150,7 +151,7 @@ std::string ports_html(const Overview& overview) {
   if (overview.node.ports().empty()) return "";
   std::string html =
       "<h2>Ports</h2>\n<table id=ports><thead><tr><th>Port<th>Rail<th>State<th>Rate<th>Transmit<th>Receive"
-      "<th>Latest reading<th>Failing links<th>Probed<tbody>\n";
+      "<th>Latest reading<th>Failing links<th>Probed<th>Cabled to<tbody>\n";
   for (const auto& port : overview.node.ports()) html += port_row(overview, port);
   return html + "</table>\n";
 }

@@ -139,3 +139,15 @@ tests:
               summary: "a d:1 (rail 0) needs a look: slow_under_load"
               latest_reading: 50% of the expected rate (spot_check), 1m 30s ago
               runbook: docs/runbook.md#fabricprobeportwarning
+
+  - name: an alert names the other end of the cable
+    interval: 1m
+    input_series:
+      - *a
+      - {series: 'fabricprobe_port_fault{job="j",instance="a:1",device="d",port="1",rail="0",reason="port_down",direction="both",switch="leaf1",switch_port="swp3"}', values: 1x5}
+    alert_rule_test:
+      - alertname: FabricprobePortDown
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: port_down, direction: both, switch: leaf1, switch_port: swp3}
+            exp_annotations: {summary: "a d:1 (rail 0) is down; cabled to leaf1 port swp3", runbook: "docs/runbook.md#fabricprobeportdown"}

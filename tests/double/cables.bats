@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# The switch port of each cable, from real lldpd, from a real subnet on ibsim, and from a cabling file.
+
+load common
+
+setup_file() {
+  "$BATS_TEST_DIRNAME/../../scripts/install-deps" switches
+  cd "$BATS_FILE_TMPDIR" || return
+  # Unpacked, since installing them would start two services.
+  apt-get -qq -o "APT::Sandbox::User=$(id -un)" download lldpd opensm
+  for package in *.deb; do dpkg-deb --extract "$package" .; done
+  chmod -R u-s usr/sbin
+  export PATH=$PWD/usr/sbin:$PATH LD_LIBRARY_PATH=$PWD/usr/lib/x86_64-linux-gnu:$PWD/usr/lib NEIGHBORS=$FABRICPROBE-neighbors
+}
+
+# fleet NODES [CONFIG_LINE...]
+fleet() {
+  fleet_make "$@" "${QUICK[@]}"
+  echo "neighbors_file: $FLEET/node/neighbors.json" >>"$FLEET/config.yaml"
+}
+
+# start_lldpd NODE NAME INTERFACES: it wants a user of its own, and a socket in the node's /run.
+start_lldpd() {
+  { cat /etc/passwd && echo '_lldpd:x:0:0::/:/bin/false'; } >"$FLEET/passwd"
+  { cat /etc/group && echo '_lldpd:x:0:'; } >"$FLEET/group"
+  printf '%s\n' "configure system hostname $2" 'configure lldp tx-interval 1' >"$FLEET/$2.conf"
+  # shellcheck disable=SC2016
+  on_node "$1" unshare --mount sh -c 'mount --bind "$0/passwd" /etc/passwd && mount --bind "$0/group" /etc/group &&
+    exec env -u LD_PRELOAD lldpd -d -u "/run/$1.socket" -L "$(command -v lldpcli)" -O "$0/$1.conf" -I "$2" -C "$2"' \
+    "$FLEET" "$2" "$3" &>"$FLEET/lldpd-$2.log" 3>&- &
+}
+
+# plug NODE NETDEV SWITCH_PORT: the netdev becomes one end of a cable, with the addresses that it had.
+plug() {
+  {
+    echo "link delete $2"
+    echo "link add $2 up type veth peer name $3"
+    echo "link set $3 up"
+    grep --extended-regexp "^(address|route) .* $2( |$)" "$FLEET/$1/double/network"
+  } | on_node "$1" ip -batch -
+}
+
+read_lldp() { on_node "$1" "$NEIGHBORS" --once --lldp-socket "/run/$1.socket" --output "$FLEET/$1/neighbors.json"; }
+reads_and_says() { read_lldp "$1" && says "$@"; }
+
+@test "with real lldpd, a fault names its switch port, and two swapped cables are miscabled though every link passes" {
+  printf '%s\r\n' 'Hall 2;;;' 'Node;Device;Switch;Switch port' 'n1;bnxt_re0;leaf0;swp1' 'n1;enp35s0np0;leaf1;swp1' \
+    'n2;bnxt_re0;leaf0;swp2' >"$BATS_TEST_TMPDIR/cabling.csv"
+  MODELS=broadcom fleet 4
+  plug n1 enp6s0np0 swp1
+  plug n1 enp35s0np0 swp01
+  start_lldpd n1 n1 'enp*'
+  start_lldpd n1 leaf1 swp1
+  start_lldpd n1 leaf0 swp01
+  fleet_start
+  at n1 doctor | grep 'cables: .*enable fabricprobe-neighbors'
+  slow_port n1 bnxt_re0 50 transmit
+  eventually "$PATIENCE" reads_and_says n1 '^FAULT: bnxt_re0:1 slow on transmit .*, cabled to leaf1 port swp1$'
+  ask_node n1 /metrics | grep '^fabricprobe_port_fault{.*switch="leaf1",switch_port="swp1"'
+
+  repair n1 bnxt_re0
+  echo "cabling_file: $BATS_TEST_TMPDIR/cabling.csv" >>"$FLEET/config.yaml"
+  eventually "$PATIENCE" reads_and_says n1 '^WARNING: bnxt_re0:1 miscabled \(the plan has leaf0 port swp1\), cabled to leaf1 port swp1, and 1 more port'
+  eventually "$PATIENCE" measured
+  run check_fleet --quick --op write
+  [[ $status == 0 && $output == *'bnxt_re1:1 miscabled'* ]]
+  ask_node n2 /metrics | grep '^fabricprobe_port_neighbor_info{device="bnxt_re0".*switch="leaf0",switch_port="swp2"} 1'
+}
+
+@test "on ibsim with a real opensm, each host port has its leaf and port, and a switch that refuses is told of" {
+  cd "$BATS_TEST_TMPDIR"
+  FLEET=$PWD/none
+  printf '%s\n' 'Hca 1 "n1"' '[1] "MF0;leaf1:MQM9700/U1"[3]' '' 'Hca 1 "n2"' '[1] "leaf2"[5]' '' \
+    'Switch 8 "MF0;leaf1:MQM9700/U1"' '[3] "n1"[1]' '[8] "leaf2"[8]' '' 'Switch 8 "leaf2"' '[5] "n2"[1]' '[8] "MF0;leaf1:MQM9700/U1"[8]' >fabric
+  export IBSIM_SOCKNAME=fabricprobe$$ OSM_CACHE_DIR=$PWD OSM_TMP_DIR=$PWD
+  on_host() { SIM_HOST=$1 LD_PRELOAD=/usr/lib/x86_64-linux-gnu/umad2sim/libumad2sim.so "${@:2}"; }
+  # cable_of HOST EXPECTED
+  cable_of() {
+    on_host "$1" "$NEIGHBORS" --once --lldp-socket none --output "$1.json"
+    jq --exit-status --arg expected "$2" '.cables[0] | "\(.device) \(.switch) \(.switch_port) \(.current)" | debug == $expected' "$1.json"
+  }
+  mkfifo console
+  exec {console}<>console
+  setpriv --pdeathsig KILL ibsim -s fabric <console &>ibsim.log 3>&- &
+  eventually 30 grep ready ibsim.log
+  on_host n1 timeout 60 opensm --once --log_file "$PWD/opensm.log"
+
+  cable_of n1 'ibsim0:1 leaf1 3 true'
+  cable_of n2 'ibsim0:1 leaf2 5 true'
+  echo 'Error "leaf2"[5] 100' >&"$console"
+  eventually 30 cable_of n2 'ibsim0:1 leaf2 5 false'
+  grep 'ibsim0:1: its switch does not answer' n2.json
+  echo Quit >&"$console"
+}
+
+@test "the reader links to no call that could send a Set, and the exporter to no management library" {
+  [[ $(nm --dynamic --undefined-only --just-symbols "$NEIGHBORS" | sed -n 's/@IBU\?MAD.*//p' | sort | xargs) == \
+    "mad_get_field mad_get_field64 mad_rpc_close_port mad_rpc_open_port mad_rpc_set_retries smp_query_via umad_free_ca_device_list umad_get_ca umad_get_ca_device_list umad_release_ca" ]]
+  run ! grep 'libibu\?mad' <(ldd "$FABRICPROBE")
+}
