@@ -5,7 +5,6 @@ find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(tl-expected REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
@@ -35,6 +34,8 @@ endif()
 
 add_library(restinio INTERFACE)
 target_include_directories(restinio SYSTEM INTERFACE ${RESTINIO_INCLUDE_DIR})
+# Its own `expected` is the only one that it compiles with.
+target_compile_definitions(restinio INTERFACE nsel_CONFIG_SELECT_EXPECTED=nsel_EXPECTED_NONSTD)
 target_link_libraries(restinio INTERFACE asio fmt::fmt ${HTTP_PARSER_LIBRARY})
 
 # Only its headers are used. The driver is loaded at run time.

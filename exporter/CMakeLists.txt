@@ -55,4 +55,8 @@ target_link_libraries(fabricprobe PRIVATE flags)
 add_executable(fabricprobe-neighbors neighbors_main.cpp)
 target_link_libraries(fabricprobe-neighbors PRIVATE neighbor_reader CLI11::CLI11)
 target_compile_options(fabricprobe-neighbors PRIVATE $<$<CONFIG:Release>:-O1>)
+foreach(program fabricprobe fabricprobe-neighbors)
+  # Nodes have an older C++ library than the compiler's.
+  target_link_options(${program} PRIVATE -static-libstdc++)
+endforeach()
 set_target_properties(fabricprobe fabricprobe-neighbors PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,4 +1,4 @@
-fabricprobe_module(base fmt::fmt tl::expected)
+fabricprobe_module(base fmt::fmt)
 fabricprobe_module(hardware base spdlog::spdlog PkgConfig::hwloc PkgConfig::netlink)
 fabricprobe_module(verbs hardware PkgConfig::ibverbs)
 fabricprobe_module(measure verbs)

@@ -84,7 +84,7 @@ class Agent {
         scanned_(loop) {}
 
   Result<void> start(const Setup& setup) {
-    return prober_.configure(setup, 0).map([this] {
+    return prober_.configure(setup, 0).transform([this] {
       detach(prober_.loop, share_the_host());
       detach(prober_.loop, watch_silence());
       std::thread([this] { read_requests(); }).detach();

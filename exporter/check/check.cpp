@@ -74,7 +74,7 @@ class Check {
              .with_gpus = std::ranges::any_of(
                  options_.shape.kinds, [](const auto& kind) { return kind && kind->memory == Memory::cuda; }),
              .declared_gpus = setup_.declared_gpus}};
-    return launch_arguments(kit_.launch, "", kit_.files).map([](const auto&) {});
+    return launch_arguments(kit_.launch, "", kit_.files).transform([](const auto&) {});
   }
 
   // Without a known-good host, the plan would pair the others with each other.

@@ -21,8 +21,7 @@ class RunningExporter final : public Remote {
       channel_ = call->channel;
     }
     try {
-      const Message message = std::move(request);
-      co_await channel_->send(message);
+      co_await channel_->send(std::move(request));
       auto answer = co_await channel_->expect<Measured>(patience);
       last_used_ = Clock::now();
       co_return answer;

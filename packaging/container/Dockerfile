@@ -5,6 +5,11 @@
 ARG BUILD_IMAGE=debian:12-slim
 
 FROM ${BUILD_IMAGE} AS build
+# Debian's compiler and CMake are too old. The flag makes conda-forge's compiler use Debian's libraries.
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+COPY --from=mambaorg/micromamba:2 /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+RUN micromamba create --yes --prefix /opt/tools --channel conda-forge gxx=16 cmake=4.4
+ENV PATH=$PATH:/opt/tools/bin CFLAGS=--sysroot=/ CXXFLAGS=--sysroot=/
 WORKDIR /source
 COPY . .
 RUN scripts/install-deps package && scripts/build && cpack --config build/CPackConfig.cmake -G DEB -B /packages

@@ -123,11 +123,11 @@ struct Problem {
 };
 
 template <typename T>
-using Attempt = tl::expected<T, Problem>;
+using Attempt = std::expected<T, Problem>;
 
 template <typename... Args>
-tl::unexpected<Problem> problem(Reason reason, fmt::format_string<Args...> format, Args&&... args) {
-  return tl::unexpected(Problem{reason, fmt::format(format, std::forward<Args>(args)...)});
+std::unexpected<Problem> problem(Reason reason, fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected(Problem{reason, fmt::format(format, std::forward<Args>(args)...)});
 }
 
 }  // namespace fabricprobe

@@ -2,23 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <expected>
 #include <string>
-#include <tl/expected.hpp>
+#include <utility>
 
 namespace fabricprobe {
 
 // A value, or a sentence for the operator that names the cause.
 template <typename T>
-using Result = tl::expected<T, std::string>;
+using Result = std::expected<T, std::string>;
 
 template <typename... Args>
-tl::unexpected<std::string> error(fmt::format_string<Args...> format, Args&&... args) {
-  return tl::unexpected(fmt::format(format, std::forward<Args>(args)...));
+std::unexpected<std::string> error(fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected(fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <typename T, typename E>
-tl::unexpected<E> pass_on(const tl::expected<T, E>& failed) {
-  return tl::unexpected(failed.error());
+std::unexpected<E> pass_on(const std::expected<T, E>& failed) {
+  return std::unexpected(failed.error());
 }
 
 }  // namespace fabricprobe

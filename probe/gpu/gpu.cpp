@@ -53,7 +53,7 @@ class DeviceMemory {
           return cuda.check(cuda.cuPointerSetAttribute_(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, memory->base_),
                             "cuPointerSetAttribute");
         })
-        .map([&] { return memory; });
+        .transform([&] { return memory; });
   }
 
   DeviceMemory(const CudaDriver& cuda, size_t size) : cuda_(cuda), size_(size) {}
@@ -82,7 +82,7 @@ class DeviceMemory {
   Attempt<bool> holds(size_t offset, size_t bytes, uint64_t seed) const {
     std::vector<std::byte> staging(bytes);
     return cuda_.check(cuda_.cuMemcpyDtoH_(staging.data(), address() + offset, bytes), "cuMemcpyDtoH")
-        .map([&] { return holds_pattern(staging, seed); });
+        .transform([&] { return holds_pattern(staging, seed); });
   }
 
  private:
@@ -132,7 +132,7 @@ class CudaGpu final : public Gpu {
   Attempt<std::shared_ptr<Buffer>> make_buffer(Device& device, size_t half_bytes) override {
     const auto allocated = DeviceMemory::allocate(cuda_, Buffer::total_bytes(half_bytes));
     if (!allocated) return pass_on(allocated);
-    return register_memory(device, **allocated).map([&](ibv_mr* region) -> std::shared_ptr<Buffer> {
+    return register_memory(device, **allocated).transform([&](ibv_mr* region) -> std::shared_ptr<Buffer> {
       return std::make_shared<GpuBuffer>(*allocated, half_bytes, region);
     });
   }
@@ -238,7 +238,7 @@ Attempt<std::shared_ptr<Gpu>> Gpu::open(const std::string& name) {
   // NOLINTEND(concurrency-mt-unsafe)
   return CudaDriver::load().and_then([&](const CudaDriver& cuda) {
     auto gpu = std::make_shared<CudaGpu>(cuda, *found);
-    return gpu->start().map([&]() -> std::shared_ptr<Gpu> { return gpu; });
+    return gpu->start().transform([&]() -> std::shared_ptr<Gpu> { return gpu; });
   });
 }
 

@@ -46,7 +46,7 @@ constexpr uint64_t kIdleGpuBytes = 96 * kMiB;
 bool is_lacking(int status) { return status == kNvmlNotSupported || status == kNvmlMissingFunction; }
 
 // No error shows that a GPU is in use, so none is gpu_busy.
-tl::unexpected<Problem> nvml_problem(int status, std::string_view gpu, std::string_view what) {
+std::unexpected<Problem> nvml_problem(int status, std::string_view gpu, std::string_view what) {
   switch (status) {
     case kNvmlGpuIsLost:
       return problem(Reason::gpu_driver, "{} has fallen off the bus; see dmesg for its Xid", gpu);
@@ -68,7 +68,7 @@ struct NvmlGpu {
   NvmlDevice device = nullptr;
   std::string bus_id;
 
-  tl::unexpected<Problem> failure(int status, std::string_view what) const {
+  std::unexpected<Problem> failure(int status, std::string_view what) const {
     return nvml_problem(status, "GPU " + bus_id, what);
   }
 };
@@ -174,7 +174,7 @@ ListedGpu list_gpu(const Nvml& nvml, unsigned index) {
   NvmlMemory memory;
   const int status = nvml.call("nvmlDeviceGetMemoryInfo_v2", gpu->device, &memory);
   if (status != kNvmlGpuIsLost && status != kNvmlResetRequired) return {gpu->bus_id};
-  return {gpu->bus_id, gpu->failure(status, "memory use").value()};
+  return {gpu->bus_id, gpu->failure(status, "memory use").error()};
 }
 
 std::optional<PcieLink> slot_of(const Nvml& nvml, NvmlDevice device) {
@@ -208,7 +208,7 @@ Attempt<FreeGpu> find_free_gpu(const std::string& name) {
   const int status =
       nvml->call("nvmlDeviceGetUUID", gpu->device, uuid.data(), static_cast<unsigned>(uuid.size()));
   if (status != 0) return gpu->failure(status, "UUID");
-  return check_modes(*nvml, *gpu).and_then([&] { return check_users(*nvml, *gpu); }).map([&] {
+  return check_modes(*nvml, *gpu).and_then([&] { return check_users(*nvml, *gpu); }).transform([&] {
     return FreeGpu{gpu->bus_id, uuid.data(), slot_of(*nvml, gpu->device)};
   });
 }

@@ -14,7 +14,7 @@ using OwnedTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_d
 
 // From its root element on: without its libxml2 plugin, hwloc stops at a comment above that.
 Result<std::string> read_topology_xml(const std::filesystem::path& xml) {
-  return read_text_file(xml, 16 * kMiB).map([](const std::string& text) {
+  return read_text_file(xml, 16 * kMiB).transform([](const std::string& text) {
     return text.substr(std::min(text.rfind("<topology"), text.size()));
   });
 }

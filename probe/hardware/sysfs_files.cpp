@@ -17,14 +17,14 @@ namespace {
 constexpr size_t kAttributeBytes = 4096;
 
 // The contents, or errno. A relative `name` starts at the open folder `folder`.
-tl::expected<std::string, int> read_at(int folder, const char* name) {
+std::expected<std::string, int> read_at(int folder, const char* name) {
   const int file = ::openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) return tl::unexpected(errno);
+  if (file < 0) return std::unexpected(errno);
   std::array<char, kAttributeBytes> buffer;
   const ssize_t size = TEMP_FAILURE_RETRY(::read(file, buffer.data(), buffer.size()));
   const int cause = errno;
   ::close(file);
-  if (size < 0) return tl::unexpected(cause);
+  if (size < 0) return std::unexpected(cause);
   return std::string(buffer.data(), size);
 }
 

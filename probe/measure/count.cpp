@@ -25,7 +25,7 @@ class CountingEndpoint final : public Endpoint {
   Attempt<void> open(const GidRule& gid) {
     constexpr uint32_t kReceives = CountPlan::kPackets;
     return device_->address(gid)
-        .map([this](const PortAddress& port) { address_.port = port; })
+        .transform([this](const PortAddress& port) { address_.port = port; })
         .and_then([this] {
           return Queues::create(device_, {.sends = kSendDepth,
                                           .receives = kReceives,
@@ -46,9 +46,8 @@ class CountingEndpoint final : public Endpoint {
     if (remote.queue_pairs.size() != 1)
       return problem(Reason::address_mismatch, "a count takes one queue pair");
     remote_ = remote.queue_pairs.front();
-    return queues_->address_handle(address_.port, remote.port, spec_.path).map([this](Handle<ibv_ah> handle) {
-      way_ = std::move(handle);
-    });
+    return queues_->address_handle(address_.port, remote.port, spec_.path)
+        .transform([this](Handle<ibv_ah> handle) { way_ = std::move(handle); });
   }
 
   Measurement run(Time /*start*/) override {
@@ -102,7 +101,7 @@ class CountingEndpoint final : public Endpoint {
       if (!completions) return pass_on(completions);
       if (completions->empty()) return {};
       for (const auto& completion : *completions) {
-        if (completion.status != IBV_WC_SUCCESS) return tl::unexpected(completion_problem(completion));
+        if (completion.status != IBV_WC_SUCCESS) return std::unexpected(completion_problem(completion));
         const auto number = be32toh(completion.imm_data);
         if ((completion.opcode & IBV_WC_RECV) == 0) {
           ++completed_;

@@ -27,9 +27,9 @@ class VerbsEndpoint final : public Endpoint {
 
   Attempt<void> open(const EndpointOptions& options) {
     return device_->address(options.gid)
-        .map([this](const PortAddress& port) { address_.port = port; })
+        .transform([this](const PortAddress& port) { address_.port = port; })
         .and_then([&] { return choose_buffer(options); })
-        .map([this](std::shared_ptr<Buffer> buffer) { buffer_ = std::move(buffer); })
+        .transform([this](std::shared_ptr<Buffer> buffer) { buffer_ = std::move(buffer); })
         .and_then([this] { return Queues::create(device_, queue_sizes()); })
         .and_then([&](std::unique_ptr<Queues> queues) {
           queues_ = std::move(queues);
@@ -62,7 +62,7 @@ class VerbsEndpoint final : public Endpoint {
     remote_ = remote;
     const auto ack_timeout = plan() ? plan()->ack_timeout : kLightAckTimeout;
     if (!manager_) {
-      return queues_->connect(address_.port, remote, spec_.path, ack_timeout).map([this] {
+      return queues_->connect(address_.port, remote, spec_.path, ack_timeout).transform([this] {
         if (address_.ece && role_ == Role::responder) address_.ece = queues_->ece();
       });
     }
@@ -180,7 +180,7 @@ Attempt<void> probe_itself(const std::shared_ptr<Device>& device, const GidRule&
   });
   if (!connected) return pass_on(connected);
   const auto measured = initiator->run(Clock::now());
-  return measured.problem ? tl::unexpected(*measured.problem) : Attempt<void>();
+  return measured.problem ? std::unexpected(*measured.problem) : Attempt<void>();
 }
 
 }  // namespace

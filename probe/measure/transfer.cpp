@@ -195,7 +195,7 @@ Attempt<void> Receiver::keep_up(Time limit, const std::atomic<bool>& cancelled) 
     const auto completions = queues_.wait(std::min(limit, Clock::now() + 50ms), true);
     if (!completions) return pass_on(completions);
     for (const auto& completion : *completions) {
-      if (completion.status != IBV_WC_SUCCESS) return tl::unexpected(completion_problem(completion));
+      if (completion.status != IBV_WC_SUCCESS) return std::unexpected(completion_problem(completion));
       ++progress_[completion.wr_id].received;
     }
     if (auto posted = top_up(); !posted) return posted;

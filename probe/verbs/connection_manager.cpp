@@ -68,7 +68,7 @@ Attempt<void> ConnectionManager::checked(int status, std::string_view call) cons
 
 Attempt<rdma_cm_id*> ConnectionManager::new_id() {
   rdma_cm_id* id = nullptr;
-  return checked(rdma_create_id(channel_.get(), &id, nullptr, RDMA_PS_TCP), "rdma_create_id").map([&] {
+  return checked(rdma_create_id(channel_.get(), &id, nullptr, RDMA_PS_TCP), "rdma_create_id").transform([&] {
     return ids_.emplace_back(id).get();
   });
 }
@@ -78,7 +78,7 @@ Attempt<void> ConnectionManager::listen() {
   return new_id().and_then([this](rdma_cm_id* id) {
     return checked(rdma_bind_addr(id, SocketAddress(rendezvous_.ip, 0).get()), "rdma_bind_addr")
         .and_then([&] { return checked(rdma_listen(id, 4), "rdma_listen"); })
-        .map([&] { rendezvous_.port = ntohs(rdma_get_src_port(id)); });
+        .transform([&] { rendezvous_.port = ntohs(rdma_get_src_port(id)); });
   });
 }
 

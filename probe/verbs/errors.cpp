@@ -26,7 +26,7 @@ std::string fix_for(int number) {
 
 }  // namespace
 
-tl::unexpected<Problem> verb_failed(std::string_view verb, const PortId& port, int number) {
+std::unexpected<Problem> verb_failed(std::string_view verb, const PortId& port, int number) {
   // What drivers answer when the firmware does not, or reports an error of its own.
   const bool in_the_nic = number == EIO || number == EREMOTEIO || number == ETIMEDOUT || number == ENXIO;
   return problem(in_the_nic ? Reason::nic_error : Reason::local_setup, "{} on {}: {}{}", verb,

@@ -10,7 +10,7 @@
 namespace fabricprobe {
 
 // A verb that fails on this node is its NIC or its set-up, not a bad link. Names the fix where it is known.
-tl::unexpected<Problem> verb_failed(std::string_view verb, const PortId& port, int number);
+std::unexpected<Problem> verb_failed(std::string_view verb, const PortId& port, int number);
 
 // One helper for each of the three ways in which verbs report an error.
 template <typename T>

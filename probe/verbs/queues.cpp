@@ -149,7 +149,7 @@ Attempt<void> Queues::post(size_t queue_pair, std::span<ibv_recv_wr> requests) {
 Attempt<std::span<const ibv_wc>> Queues::poll() {
   const int status =
       ibv_poll_cq(completion_queue_.get(), static_cast<int>(completions_.size()), completions_.data());
-  return count_or_negative(status, "ibv_poll_cq", device_->port()).map([this](size_t count) {
+  return count_or_negative(status, "ibv_poll_cq", device_->port()).transform([this](size_t count) {
     return std::span<const ibv_wc>(completions_.data(), count);
   });
 }

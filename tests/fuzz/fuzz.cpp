@@ -10,6 +10,7 @@
 #include "exporter/neighbor_reader/lldp.hpp"
 #include "exporter/report/node_status/exported_links.hpp"
 #include "exporter/report/node_status/metrics.hpp"
+#include "probe/base/text.hpp"
 #include "tests/support/test_node.hpp"
 
 namespace fabricprobe {

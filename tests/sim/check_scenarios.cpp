@@ -13,8 +13,7 @@ class Agent final : public Remote {
   Async<Result<Measured>> ask(Measure request, Duration patience) override {
     const Hello nameless;
     const auto call = co_await exporter_->answer(nullptr, nameless);
-    const Message message = std::move(request);
-    co_await call->channel->send(message);
+    co_await call->channel->send(std::move(request));
     co_return co_await call->channel->expect<Measured>(patience);
   }
 

@@ -86,7 +86,7 @@ std::unique_ptr<EndpointSet> Exporter::endpoints(Role role) { return model_endpo
 
 Async<Attempt<Call>> Exporter::dial(Hello greeting) {
   const auto callee = fleet_.exporter(node_named(greeting.to));
-  Attempt<Call> reached = tl::unexpected(Problem{Reason::peer_away});
+  Attempt<Call> reached = std::unexpected(Problem{Reason::peer_away});
   if (callee) reached = co_await callee->answer(shared_from_this(), std::move(greeting));
   if (!reached) co_await sleep_for(kDialPatience);
   co_return reached;
@@ -97,11 +97,10 @@ Async<Attempt<Call>> Exporter::answer(std::shared_ptr<Exporter> caller, Hello gr
   detach(loop, take_call(shared_from_this(), std::move(far)));
   Call reached{.channel = std::move(near)};
   try {
-    const Message message = std::move(greeting);
-    co_await reached.channel->send(message);
+    co_await reached.channel->send(std::move(greeting));
     reached.hello = co_await reached.channel->expect<Hello>(kDialPatience);
   } catch (const ChannelError& failed) {
-    co_return tl::unexpected(failed.problem);
+    co_return std::unexpected(failed.problem);
   }
   co_return reached;
 }

@@ -101,9 +101,8 @@ void scale_healthy(const Run& run, Scorecard& card) {
 }
 
 void scale_bad_port(const Run& run, Scorecard& card) {
-  run_lone_exporter(run, card, 2, [](Hosts&, Fabric& fabric) {
-    fabric.port(kLoneNode, 0) = {Defect::slow_both, 0.6};
-  });
+  run_lone_exporter(run, card, 2,
+                    [](Hosts&, Fabric& fabric) { fabric.port(kLoneNode, 0) = {Defect::slow_both, 0.6}; });
 }
 
 void scale_slow_uplinks(const Run& run, Scorecard& card) {

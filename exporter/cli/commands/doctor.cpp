@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -142,7 +143,7 @@ class Doctor {
     node_.set_paused(exporter.paused);
     node_.update_ports(list, Clock::now());
     node_.restore(read_faults(setup_.config.state_dir, Now())
-                      .map([](StoredState stored) {
+                      .transform([](StoredState stored) {
                         stored.faults.clear();
                         return stored;
                       })

@@ -14,7 +14,7 @@ Result<int> test_gpus(Format format) {
   bool failed = false;
   bool skipped = false;
   for (const auto& [name, loss] : *gpus) {
-    const Attempt<GpuReport> examined = loss ? tl::unexpected(*loss) : examine_gpu(name);
+    const Attempt<GpuReport> examined = loss ? std::unexpected(*loss) : examine_gpu(name);
     const auto report = examined.value_or(GpuReport());
     auto trouble = examined ? std::nullopt : std::optional(examined.error());
     if (report.slot_is_slow()) trouble = {Reason::gpu_slot, "reseat the GPU, and check its riser"};
@@ -41,7 +41,7 @@ Result<int> test_gpus(Format format) {
 }
 
 Result<int> show_pairing(const std::filesystem::path& hwloc_xml, Format format) {
-  return pair_with_gpus(std::nullopt, hwloc_xml).map([&](const GpuPairing& pairing) {
+  return pair_with_gpus(std::nullopt, hwloc_xml).transform([&](const GpuPairing& pairing) {
     auto documents = Json::array();
     std::vector<std::vector<std::string>> rows{{"DEVICE", "GPU", "DISTANCE"}};
     for (const auto& [device, choice] : pairing) {

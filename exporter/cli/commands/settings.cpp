@@ -75,7 +75,7 @@ Result<int> check_config(const ConfigSource& source) {
 }
 
 Result<int> make_key(const std::filesystem::path& file) {
-  return write_new_key_file(file).map([&] {
+  return write_new_key_file(file).transform([&] {
     fmt::print("wrote {}; copy it to every node\n", file.string());
     return 0;
   });
@@ -87,7 +87,7 @@ Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length
   const auto state_dir = find_state_dir(source);
   return write_pause(state_dir, pause)
       .and_then([&] { return confirm_pause(state_dir, pause); })
-      .map([&](bool confirmed) {
+      .transform([&](bool confirmed) {
         const auto state = length ? "paused for " + to_string(*length) : "resumed";
         if (confirmed) {
           fmt::print("probing is {}\n", state);

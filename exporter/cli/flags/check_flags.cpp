@@ -231,7 +231,7 @@ Result<void> CheckFlags::run(ConfigSource source) {
   }
   if (!implied.empty()) {
     source.apply_flags = [implied, apply = source.apply_flags](Config& config) {
-      return apply(config).and_then([&] { return expand_hostlist(implied); }).map([&](auto hosts) {
+      return apply(config).and_then([&] { return expand_hostlist(implied); }).transform([&](auto hosts) {
         config.set_peers(std::move(hosts));
       });
     };

@@ -57,7 +57,7 @@ class CommandLine {
 
   void add_serve() {
     auto& command = add("serve", "Run the exporter", [this] {
-      return only_check_ ? check_config(flags_.source()) : serve(flags_.source()).map([] { return 0; });
+      return only_check_ ? check_config(flags_.source()) : serve(flags_.source()).transform([] { return 0; });
     });
     command.add_flag("--check-config", only_check_,
                      "Check the configuration, print the duty and the tournament's length, and exit");
@@ -70,14 +70,14 @@ class CommandLine {
 
   void add_check() {
     auto& check = add("check", "Measure the links between hosts, now",
-                      [this] { return check_flags_.run(flags_.source()).map([] { return 0; }); });
+                      [this] { return check_flags_.run(flags_.source()).transform([] { return 0; }); });
     flags_.add_hosts(check, "hosts");
     flags_.add_identity(check);
     flags_.add_gpu_affinity(check);
     flags_.add_state_dir(check);
     check_flags_.add_to(check);
 
-    auto& agent = add("agent", "", [this] { return run_agent(temporary_).map([] { return 0; }); });
+    auto& agent = add("agent", "", [this] { return run_agent(temporary_).transform([] { return 0; }); });
     agent.group("")->add_flag("--temporary", temporary_);
   }
 

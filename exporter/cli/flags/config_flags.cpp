@@ -70,7 +70,7 @@ Result<void> ConfigFlags::apply(Config& config) const {
   }
   Result<void> done;
   const auto parse = [&](const std::string& text, auto parser, auto& target) {
-    if (done && !text.empty()) done = parser(text).map([&](auto value) { target = std::move(value); });
+    if (done && !text.empty()) done = parser(text).transform([&](auto value) { target = std::move(value); });
   };
   parse(fmt::format("{}", fmt::join(hosts_, " ")), expand_hostlist, config.peers);
   parse(node_name_, standard_host, config.node_name);

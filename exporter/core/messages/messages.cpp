@@ -107,7 +107,7 @@ inline void to_json(Json& json, const Attempt<EndpointAddress>& attempt) {
 }
 inline void from_json(const Json& json, Attempt<EndpointAddress>& attempt) {
   attempt = json.get<EndpointAddress>();
-  if (json.contains("problem")) attempt = tl::unexpected(json["problem"].get<Problem>());
+  if (json.contains("problem")) attempt = std::unexpected(json["problem"].get<Problem>());
 }
 
 FABRICPROBE_JSON(Hello, to, node, time, members_digest, addresses, control_port)

@@ -17,23 +17,25 @@ class GpuHelper {
   Attempt<Json> handle(const Json& request) {
     const auto nothing = [] { return Json(); };
     const std::string call = request.at("call");
-    if (call == "list") return Gpu::list().map([](const auto& gpus) { return Json(gpus); });
+    if (call == "list") return Gpu::list().transform([](const auto& gpus) { return Json(gpus); });
     if (call == "examine")
-      return take_gpu(request).and_then([this] { return gpu_->examine(); }).map([this] {
+      return take_gpu(request).and_then([this] { return gpu_->examine(); }).transform([this] {
         return Json(gpu_->report());
       });
     if (call == "open") return open(request);
     if (call == "connect")
-      return endpoint_->connect(request.at("remote").get<EndpointAddress>()).map([this] {
+      return endpoint_->connect(request.at("remote").get<EndpointAddress>()).transform([this] {
         return Json(endpoint_->address());
       });
     if (call == "run") return Json(endpoint_->run(Time(Duration(request.at("start").get<int64_t>()))));
-    return endpoint_->verify().map(nothing);
+    return endpoint_->verify().transform(nothing);
   }
 
  private:
   Attempt<void> take_gpu(const Json& request) {
-    return Gpu::open(request.at("gpu")).map([this](std::shared_ptr<Gpu> gpu) { gpu_ = std::move(gpu); });
+    return Gpu::open(request.at("gpu")).transform([this](std::shared_ptr<Gpu> gpu) {
+      gpu_ = std::move(gpu);
+    });
   }
 
   Attempt<Json> open(const Json& request) {
@@ -47,10 +49,10 @@ class GpuHelper {
     return take_gpu(request)
         .and_then([&] { return Device::open(request.at("port").get<PortId>(), buffer); })
         .and_then([&](const std::shared_ptr<Device>& device) { return open_endpoint(device, options); })
-        .map([this](std::shared_ptr<Endpoint> endpoint) {
+        .transform([this](std::shared_ptr<Endpoint> endpoint) {
           endpoint_ = std::move(endpoint);
           // The copies also wake the GPU's PCIe link. What they find wrong, the transfer finds too.
-          gpu_->examine();
+          std::ignore = gpu_->examine();
           return Json{{"address", endpoint_->address()}, {"report", gpu_->report()}};
         });
   }

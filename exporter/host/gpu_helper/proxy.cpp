@@ -45,7 +45,7 @@ class HelperProcess {
     try {
       const auto answer = parse_untrusted(text);
       broken_ = false;
-      if (answer.contains("problem")) return tl::unexpected(answer["problem"].get<Problem>());
+      if (answer.contains("problem")) return std::unexpected(answer["problem"].get<Problem>());
       return answer.at("value").get<T>();
     } catch (const std::exception&) {
       return problem(Reason::gpu_driver, "the GPU's helper process said: {}", printable(text));
@@ -62,20 +62,22 @@ class EndpointProxy final : public Endpoint {
  public:
   Attempt<GpuReport> open(const Json& request, Duration deadline) {
     deadline_ = deadline;
-    return helper_.call<Json>(request, Clock::now() + kGpuStartPatience).map([this](const Json& opened) {
-      opened.at("address").get_to(address_);
-      return opened.at("report").get<GpuReport>();
-    });
+    return helper_.call<Json>(request, Clock::now() + kGpuStartPatience)
+        .transform([this](const Json& opened) {
+          opened.at("address").get_to(address_);
+          return opened.at("report").get<GpuReport>();
+        });
   }
 
   const EndpointAddress& address() const override { return address_; }
   Attempt<void> connect(const EndpointAddress& remote) override {
     return helper_
         .call<EndpointAddress>({{"call", "connect"}, {"remote", remote}}, Clock::now() + kCallPatience)
-        .map([this](EndpointAddress agreed) { address_ = std::move(agreed); });
+        .transform([this](EndpointAddress agreed) { address_ = std::move(agreed); });
   }
   Attempt<void> verify() override {
-    return helper_.call<Json>({{"call", "verify"}}, Clock::now() + kCallPatience).map([](const Json&) {});
+    return helper_.call<Json>({{"call", "verify"}}, Clock::now() + kCallPatience).transform([](const Json&) {
+    });
   }
   void cancel() override { cancelled_ = true; }
 
@@ -99,7 +101,7 @@ Attempt<OpenedEndpoint> open_gpu_endpoint(const std::string& gpu, const PortId& 
   const auto proxy = std::make_shared<EndpointProxy>();
   const Json request{
       {"call", "open"}, {"gpu", gpu}, {"port", port}, {"buffer", buffer}, {"options", options}};
-  return proxy->open(request, options.spec.transfer->deadline).map([&](GpuReport report) {
+  return proxy->open(request, options.spec.transfer->deadline).transform([&](GpuReport report) {
     return OpenedEndpoint{proxy, std::move(report)};
   });
 }

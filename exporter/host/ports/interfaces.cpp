@@ -114,7 +114,7 @@ std::optional<Address> source_address_for(const Address& destination) {
 }
 
 Result<std::vector<Address>> resolve(const std::string& host) {
-  return look_up(host, 0).map([](const AddressList& list) {
+  return look_up(host, 0).transform([](const AddressList& list) {
     std::vector<Address> addresses;
     for (const auto* entry = list.get(); entry != nullptr; entry = entry->ai_next) {
       if (const auto address = address_in(entry->ai_addr)) addresses.push_back(*address);

@@ -38,12 +38,12 @@ Result<void> read_files(Setup& setup) {
   const auto& config = setup.config;
   const auto into = [](auto& target) { return [&target](auto value) { target = std::move(value); }; };
   Result<void> done;
-  if (!config.key_file.empty()) done = read_key_file(config.key_file).map(into(setup.keys));
+  if (!config.key_file.empty()) done = read_key_file(config.key_file).transform(into(setup.keys));
   if (done && !config.topology_file.empty())
-    done = read_topology(config.topology_file).map(into(setup.topology));
-  if (done) done = read_declared_gpus(config).map(into(setup.declared_gpus));
+    done = read_topology(config.topology_file).transform(into(setup.topology));
+  if (done) done = read_declared_gpus(config).transform(into(setup.declared_gpus));
   for (const auto& [rail, file] : config.rail_topology_files) {
-    if (done) done = read_topology(file).map(into(setup.rail_topologies[rail]));
+    if (done) done = read_topology(file).transform(into(setup.rail_topologies[rail]));
   }
   return done;
 }
@@ -53,7 +53,7 @@ Result<void> read_files(Setup& setup) {
 Result<Config> ConfigSource::read() const {
   auto config = file.empty() ? Config() : read_config(file);
   if (!config || !apply_flags) return config;
-  return apply_flags(*config).map([&] { return std::move(*config); });
+  return apply_flags(*config).transform([&] { return std::move(*config); });
 }
 
 Result<GpuPairing> read_declared_gpus(const Config& config) {
@@ -69,7 +69,7 @@ Result<std::vector<std::string>> find_peers(const Config& config) {
 }
 
 Result<std::vector<std::string>> look_up_peers(const std::string& name) {
-  return resolve(name).map([](std::vector<Address> addresses) {
+  return resolve(name).transform([](std::vector<Address> addresses) {
     // A dual-stack service lists each pod twice, and nothing says which two addresses are one pod.
     if (std::ranges::any_of(addresses, is_ipv4)) std::erase_if(addresses, std::not_fn(is_ipv4));
     std::vector<std::string> peers;
@@ -147,7 +147,7 @@ Result<PortsConfig> find_own_ports(const Config& config) {
       std::ranges::any_of(config.overrides, [](const auto& rule) { return !rule.nodes.empty(); });
   return (by_node ? find_peers(config) : std::vector<std::string>())
       .and_then([&](const auto& peers) { return find_membership(setup, peers); })
-      .map([&](Membership membership) {
+      .transform([&](Membership membership) {
         setup.membership = std::move(membership);
         return setup.node_settings().ports;
       });

@@ -100,7 +100,7 @@ Result<void> write_faults(const std::filesystem::path& state_dir, const StoredSt
   ::mknod(mark.c_str(), S_IFREG | 0644, 0);
   return write_state(faults_file(state_dir), json)
       .and_then([&] { return write_state(state_dir / kSecondCopy, json); })
-      .map([&] { ::unlink(mark.c_str()); });
+      .transform([&] { ::unlink(mark.c_str()); });
 }
 
 void remove_drafts(const std::filesystem::path& state_dir) {

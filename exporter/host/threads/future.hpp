@@ -12,9 +12,6 @@
 
 #include "probe/base/units.hpp"
 
-// g++ 12 destroys an aggregate or a lambda twice if it is a temporary in a co_await expression. So, in all
-// coroutines of this project, such values get a name first.
-
 namespace fabricprobe {
 
 template <typename T = void>

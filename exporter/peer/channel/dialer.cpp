@@ -82,8 +82,7 @@ Async<Call> Dialer::greet(Race& race, Address address, Key key) {
   co_await channel->connect(endpoint, key, Clock::now() + kAttemptPatience);
 
   const auto sent = race.greeting.time = std::chrono::system_clock::now();
-  const Message greeting = race.greeting;
-  co_await call.channel->send(greeting);
+  co_await call.channel->send(race.greeting);
   call.hello = co_await call.channel->expect<Hello>(kAttemptPatience);
   call.clock_offset = call.hello.time - (sent + (std::chrono::system_clock::now() - sent) / 2);
   if (!race.greeting.to.empty() && !same_host(call.hello.node.name, race.greeting.to)) {

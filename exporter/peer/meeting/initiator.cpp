@@ -59,8 +59,7 @@ class Initiator {
     }
     if (probes.empty()) co_return;
     co_await connect_and_run(probes);
-    const Message finish = Finish();
-    co_await peer_.send(finish);
+    co_await peer_.send(Finish());
     co_await set_->close(false);
     co_await peer_.expect<Finished>(kAnswerPatience);
     for (size_t i = 0; i < probes.size(); ++i) {
@@ -88,8 +87,7 @@ class Initiator {
     const auto warm_up = plan.warm_up_messages * plan.message_bytes * end.spec.path.flow_labels.size();
     const Finish outcome{end.measured.complete, ran && probe.falls_short(end.measured),
                          end.measured.wire_time, end.measured.bytes > 0 ? warm_up + end.measured.bytes : 0};
-    const Message finish = outcome;
-    co_await peer_.send(finish);
+    co_await peer_.send(outcome);
     co_await set_->close(outcome.complete);
     EnumMap<Role, Observations> aftermath;
     aftermath[Role::initiator] = co_await reservation_->finish(outcome);
@@ -107,8 +105,7 @@ class Initiator {
     const std::vector<LinkProbe*> probes(1, &probe);
     co_await connect_and_run(probes);
     const Finish outcome;
-    const Message finish = outcome;
-    co_await peer_.send(finish);
+    co_await peer_.send(outcome);
     co_await set_->close(false);
     EnumMap<Role, Observations> ends;
     ends[Role::initiator] = co_await reservation_->finish(outcome);
@@ -126,8 +123,7 @@ class Initiator {
     if (own_first) own = co_await reservation_->take_lease(group, Lease::kPatience + extra_);
     Reserved peers;
     if (own) {
-      const Message reserve = Reserve{group, task_.transfer->memory};
-      co_await peer_.send(reserve);
+      co_await peer_.send(Reserve{group, task_.transfer->memory});
       peers = co_await peer_.expect<Reserved>(Lease::kPatience + kAnswerPatience + extra_);
     }
     if (peers.granted && !own_first) {
@@ -139,10 +135,7 @@ class Initiator {
     co_return !probe.finished();
   }
 
-  Async<> release_peer() {
-    const Message release = Release();
-    co_await peer_.send(release);
-  }
+  Async<> release_peer() { co_await peer_.send(Release()); }
 
   // Both ends connect at the same time, since over a dead link each waits a second.
   Async<> connect_and_run(const std::vector<LinkProbe*>& probes) {
@@ -161,8 +154,7 @@ class Initiator {
       set_->ends[i].problem = problem;
       at_fault_[i] = Role::responder;
     };
-    const Message message = std::move(open);
-    co_await peer_.send(message);
+    co_await peer_.send(std::move(open));
     const auto opened = co_await peer_.expect<Opened>(kAnswerPatience + extra_);
     check_count(opened.addresses.size(), offered.size());
     for (size_t k = 0; k < offered.size(); ++k) {
@@ -245,7 +237,7 @@ class Initiator {
 Async<std::vector<ProbeResult>> initiate(Prober& prober, Task task) {
   auto& node = prober.node;
   const auto began = Clock::now();
-  Attempt<Call> call = tl::unexpected(Problem{Reason::paused});
+  Attempt<Call> call = std::unexpected(Problem{Reason::paused});
   if (node.ports().empty()) co_return std::vector<ProbeResult>();
   if (!node.refuses(task.requester, began)) call = co_await prober.call(task.responder);
   if (!call) {

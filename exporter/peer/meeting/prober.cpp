@@ -105,8 +105,7 @@ Async<std::vector<ProbeResult>> Prober::delegate(Task task) {
   try {
     Measure measure;
     measure.tasks.push_back(std::move(task));
-    const Message request = std::move(measure);
-    co_await reached->channel->send(request);
+    co_await reached->channel->send(std::move(measure));
     auto answer = co_await reached->channel->expect<Measured>(kTaskPatience);
     if (!answer.results.empty()) results = std::move(answer.results.front());
   } catch (const ChannelError& failed) {

@@ -40,8 +40,7 @@ class Responder {
     answer.granted =
         co_await reservation_.emplace(prober_).take_lease(reserve.group, Lease::kPatience + extra_);
     if (!answer.granted) reservation_.reset();
-    const Message message = answer;
-    co_await peer_.send(message);
+    co_await peer_.send(answer);
   }
 
   Async<> handle(Release) {
@@ -54,7 +53,7 @@ class Responder {
     co_await set_->open();
     Opened opened;
     for (const auto& end : set_->ends) {
-      opened.addresses.push_back(end.problem ? Attempt<EndpointAddress>(tl::unexpect, *end.problem)
+      opened.addresses.push_back(end.problem ? Attempt<EndpointAddress>(std::unexpect, *end.problem)
                                              : end.address);
     }
     Message message = std::move(opened);
@@ -127,8 +126,7 @@ class Responder {
 
   Async<> handle(Measure measure) {
     auto answer = co_await prober_.measure(std::move(measure));
-    const Message message = std::move(answer);
-    co_await peer_.send(message);
+    co_await peer_.send(std::move(answer));
   }
 
   Prober& prober_;
@@ -152,8 +150,7 @@ Async<> respond(Prober& prober, Conversation& peer) {
   const bool for_this_node =
       hello && (hello->to.empty() || same_host(hello->to, prober.node.settings().membership.name));
   if (for_this_node) prober.greeted_by(*hello);
-  const Message answer = prober.greeting(hello ? hello->node.name : std::string());
-  co_await peer.send(answer);
+  co_await peer.send(prober.greeting(hello ? hello->node.name : std::string()));
   if (!for_this_node) co_return;
 
   Responder responder(prober, peer, hello->node.name);

@@ -79,7 +79,7 @@ Async<> VerbsEndpoints::open() {
                 gpu = port.report.gpu.value_or(GpuChoice())] {
           if (memory == Memory::cuda)
             return open_gpu_endpoint(gpu.gpu, device->port(), device->options(), options);
-          return open_endpoint(device, options).map([](std::shared_ptr<Endpoint> endpoint) {
+          return open_endpoint(device, options).transform([](std::shared_ptr<Endpoint> endpoint) {
             return OpenedEndpoint{std::move(endpoint)};
           });
         };
@@ -108,7 +108,7 @@ Async<> VerbsEndpoints::connect() {
   auto pending = start<EndpointAddress>(
       [](const End& end) {
         return [endpoint = end.endpoint, remote = end.remote] {
-          return endpoint->connect(remote).map([&] { return endpoint->address(); });
+          return endpoint->connect(remote).transform([&] { return endpoint->address(); });
         };
       },
       limit);

@@ -44,7 +44,7 @@ Result<Setup> Reloader::load() {
   if (auto followed = follow(*config); !followed) return pass_on(followed);
   auto setup = Setup::load(std::move(*config), *dns_peers_);
   if (!setup) return setup;
-  return accept(*setup).map([&] { return std::move(*setup); });
+  return accept(*setup).transform([&] { return std::move(*setup); });
 }
 
 // Watches what `config` points to from now on, whether or not it loads.
@@ -68,7 +68,7 @@ Result<void> Reloader::accept(const Setup& setup) {
     if (empty && with_topology_.contains(rail)) return error("{} is empty: it places no node", file.string());
     if (!empty) with_topology.insert(rail);
   }
-  return read_web_access(setup.config).map([&](WebAccess access) {
+  return read_web_access(setup.config).transform([&](WebAccess access) {
     web_access_ = std::move(access);
     had_entries_ = setup.config.has_entries;
     with_topology_ = std::move(with_topology);

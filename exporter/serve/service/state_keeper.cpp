@@ -45,7 +45,7 @@ Async<> StateKeeper::save() {
   while (std::exchange(unsaved_, false)) {
     saved_ = node_.state();
     const auto pending = workers_.run([dir = state_dir_, state = saved_] {
-      return write_faults(dir, state, Now()).map([&] { return stored_size(dir); });
+      return write_faults(dir, state, Now()).transform([&] { return stored_size(dir); });
     });
     const auto size = co_await pending.get();
     node_.warn(Reason::state_unsaved, *size ? "" : size->error());

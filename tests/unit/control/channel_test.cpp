@@ -26,8 +26,7 @@ struct Greeter {
         Hello hello;
         hello.node.name = name;
         hello.time = std::chrono::system_clock::now() + clock_offset;
-        const Message reply = std::move(hello);
-        co_await channel->send(reply);
+        co_await channel->send(std::move(hello));
       }
       ++hang_ups;
     } catch (const ChannelError& failed) {

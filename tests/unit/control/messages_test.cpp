@@ -83,7 +83,7 @@ TEST(Messages, OfferCarriesAllThatTheOtherEndConnectsWith) {
 
 TEST(Messages, AnswersKeepProblemsInTheirPlaces) {
   const Problem why{Reason::budget, "spent"};
-  const auto opened = round_trip(Opened{{tl::unexpected(why), EndpointAddress{.rkey = 9}}});
+  const auto opened = round_trip(Opened{{std::unexpected(why), EndpointAddress{.rkey = 9}}});
   EXPECT_EQ(opened.addresses.at(0).error(), why);
   EXPECT_EQ(opened.addresses.at(1).value().rkey, 9);
   const auto connected = round_trip(Connected{{std::nullopt, why}});

@@ -7,8 +7,8 @@
 #include "exporter/core/messages/json_types.hpp"
 #include "exporter/peer/meeting/prober.hpp"
 #include "exporter/peer/meeting/responder.hpp"
-#include "tests/support/test_node.hpp"
 #include "tests/support/loop_fixture.hpp"
+#include "tests/support/test_node.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -79,8 +79,7 @@ class Host final : public Prober {
     const auto back = std::make_shared<Pipe::Way>(loop);
     detach(loop, peer->answer(std::make_shared<Pipe>(there, back, log_)));
     Call call{.channel = std::make_shared<Pipe>(back, there, log_)};
-    const Message message = std::move(greeting);
-    co_await call.channel->send(message);
+    co_await call.channel->send(std::move(greeting));
     call.hello = co_await call.channel->expect<Hello>(1s);
     co_return call;
   }

@@ -18,7 +18,7 @@ Problem failure_under_memlock(rlim_t limit, int number) {
   ::getrlimit(RLIMIT_MEMLOCK, &before);
   const rlimit lowered{limit, before.rlim_max};
   EXPECT_EQ(::setrlimit(RLIMIT_MEMLOCK, &lowered), 0);
-  auto problem = verb_failed("ibv_reg_mr", {"mlx5_3", 2}, number).value();
+  auto problem = verb_failed("ibv_reg_mr", {"mlx5_3", 2}, number).error();
   ::setrlimit(RLIMIT_MEMLOCK, &before);
   return problem;
 }
@@ -42,7 +42,7 @@ TEST(VerbFailed, OtherErrorsSuggestNoFix) {
 
 TEST(VerbFailed, EachReturnConventionGivesTheRightErrno) {
   const PortId port{"mlx5_0", 1};
-  const auto expected = verb_failed("verb", port, EINVAL).value().detail;
+  const auto expected = verb_failed("verb", port, EINVAL).error().detail;
   errno = EIO;
   EXPECT_EQ(zero_or_errno(EINVAL, "verb", port).error().detail, expected);
   EXPECT_EQ(count_or_negative(-EINVAL, "verb", port).error().detail, expected);
