@@ -1,10 +1,12 @@
 #include "exporter/neighbor_reader/lldp.hpp"
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "probe/base/child.hpp"
+#include "probe/base/names.hpp"
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {
@@ -22,7 +24,9 @@ std::string text_at(const json& neighbor, const char* path) {
 SwitchPort far_end(const json& neighbor) {
   SwitchPort end{text_at(neighbor, "/chassis/0/name/0/value"), text_at(neighbor, "/port/0/id/0/value"),
                  text_at(neighbor, "/chassis/0/id/0/value")};
-  if (end.name.empty()) end.name = end.id;
+  // Many switches would share a name that they left the factory with.
+  if (std::ranges::contains(names("", "cumulus", "localhost", "sonic", "switch"), lower(end.name)))
+    end.name = end.id;
   // Nobody can find a port by its MAC address.
   if (const auto description = text_at(neighbor, "/port/0/descr/0/value");
       text_at(neighbor, "/port/0/id/0/type") == "mac" && !description.empty())

@@ -26,6 +26,8 @@ files_in() { (cd "$1" && find etc usr -type f 2>/dev/null | sort); }
 }
 
 @test "the example configuration is valid, also with every setting in force" {
+  # As on a node, which has only Debian's C++ library.
+  export LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu
   cp deb/etc/fabricprobe/config.yaml example.yaml
   deb/usr/bin/fabricprobe serve --check-config --config example.yaml
   sed -i -E 's/^#([a-z]|  )/\1/' example.yaml

@@ -96,12 +96,12 @@ class CableReader {
     for (const auto column : values_of<Column>()) {
       const auto& places = header_.places[column];
       if (!places.empty() && places[0] < cells.size()) row[column] = cells[places[0]];
-      if (row[column] != printable(row[column], kLongestCell))
-        return error("'{}' must be one line of up to {} ASCII characters", name_of(column), kLongestCell);
     }
     // A socket without a cable, or a caption between two racks.
     if (row[Column::switch_].empty() && row[Column::switch_port].empty()) return {};
     for (const auto column : values_of<Column>()) {
+      if (row[column] != printable(row[column], kLongestCell))
+        return error("'{}' must be one line of up to {} ASCII characters", name_of(column), kLongestCell);
       if (column != Column::port && row[column].empty())
         return error("'{}' is empty; if cells are merged, fill in every row", name_of(column));
     }

@@ -74,6 +74,11 @@ StoredState Node::state() const {
 void Node::restore(const StoredState& stored, Time now) {
   in_doubt_ = stored.in_doubt;
   const auto applying = ports_.restore(stored, now);
+  // A device that is gone has no netdev by which to find its cable.
+  for (const auto& fault : applying) {
+    if (auto* port = ports_.find(fault.port); port != nullptr && !port->view.neighbor)
+      port->view.neighbor = fault.neighbor;
+  }
   ports_changed(now);
   for (const auto& fault : applying) {
     if (!is_port_state(fault.reason)) diagnosis_.restore(fault, now);

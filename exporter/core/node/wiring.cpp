@@ -1,5 +1,7 @@
 #include "exporter/core/node/wiring.hpp"
 
+#include <ranges>
+
 #include "probe/base/text.hpp"
 
 namespace fabricprobe {
@@ -18,13 +20,22 @@ bool goes_by(const Port& port, const std::string& name) {
       });
 }
 
+bool agree(const PlannedCable& planned, const SeenCable& seen) {
+  return is_same_switch(planned.end, seen.end) && may_be_same_port(planned.end, seen.end);
+}
+
 }  // namespace
 
 void Wiring::configure(std::shared_ptr<const Cluster> declared, std::optional<size_t> self,
                        CablingPlan plan) {
-  if (!declared_ || declared_->members().digest() != declared->members().digest() ||
-      plan.leaves != plan_.leaves)
-    leaves_.clear();
+  // What has been learnt outlasts a change of the members.
+  for (auto& [rail, leaves] : leaves_) {
+    const auto before = std::exchange(leaves, std::vector<uint32_t>(declared->members().size()));
+    for (size_t i = 0; i < before.size(); ++i) {
+      if (const auto member = declared->members().find(declared_->members()[i])) leaves[*member] = before[i];
+    }
+  }
+  seeded_.clear();
   declared_ = std::move(declared);
   self_ = self;
   plan_ = std::move(plan);
@@ -62,8 +73,10 @@ void Wiring::place(LocalPort& port) {
   auto& view = port.view;
   const auto* planned = planned_for(port.report.port);
   const auto* seen = seen_at(port.report.port);
-  // An old answer may date from before the cable was moved to where the plan has it.
-  if (planned != nullptr && seen != nullptr && !seen->current) seen = nullptr;
+  // The plan keeps its spelling where the two agree. It also wins over an old answer while the link is up,
+  // since the cable may have been moved.
+  if (planned != nullptr && seen != nullptr && (agree(*planned, *seen) || (!seen->current && port.active())))
+    seen = nullptr;
   if (planned == nullptr && seen == nullptr) {
     // A device that has vanished has taken its netdev's name along.
     if (!port.present) return;
@@ -75,8 +88,11 @@ void Wiring::place(LocalPort& port) {
   has_news_ |= std::exchange(view.neighbor, end) != end;
   view.leaf = switch_number(planned != nullptr && is_same_switch(planned->end, end) ? planned->end : end);
   if (!self_) return;
-  if (planned != nullptr && !leaves_.contains(view.rail))
-    leaves_[view.rail] = plan_.leaves.at(planned->device);
+  if (planned != nullptr && seeded_.insert(view.rail).second) {
+    for (const auto [member, leaf] : std::views::enumerate(plan_.leaves.at(planned->device))) {
+      if (leaf != 0) note(view.rail, member, leaf);
+    }
+  }
   note(view.rail, *self_, *view.leaf);
 }
 
@@ -119,8 +135,7 @@ std::string Wiring::miscabling_of(const LocalPort& port) const {
   if (seen == nullptr || !seen->current) return {};
   const auto* planned = planned_for(port.report.port);
   if (planned == nullptr) return break_of_pattern(port.view);
-  if (is_same_switch(planned->end, seen->end) && may_be_same_port(planned->end, seen->end)) return {};
-  return "the plan has " + to_string(planned->end);
+  return agree(*planned, *seen) ? "" : "the plan has " + to_string(planned->end);
 }
 
 std::shared_ptr<const Cluster> Wiring::review(std::span<LocalPort> ports, Time now) {

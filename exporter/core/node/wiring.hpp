@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "exporter/config/hosts/cabling.hpp"
 #include "exporter/core/node/local_port.hpp"
 #include "exporter/core/schedule/cluster.hpp"
@@ -33,6 +35,7 @@ class Wiring {
   CablingPlan plan_;
   std::vector<SeenCable> seen_;
   std::map<std::string, std::vector<uint32_t>> leaves_;  // by rail, then by member; 0 if not known
+  std::set<std::string> seeded_;                         // the rails that have taken the plan's leaves
   bool has_news_ = false;
   Time next_review_{};
 };

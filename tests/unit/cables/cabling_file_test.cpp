@@ -23,7 +23,7 @@ TEST(CablingFile, IsTheSameHoweverASpreadsheetSavesIt) {
            "note\tHostname\tNIC\tSwitch-Port\tLeaf\n\tn1\tmlx5_0\tEth1/7\tleaf1",
            "\"node\",\"device\",\"switch\",\"switch_port\",note\r n1 , mlx5_0,\"leaf1\",Eth1/7,\"two\rlines, "
            "\"\"quoted\"\"\"\r",
-           "node,device,switch,switch_port\nRack "
+           "node,device,switch,switch_port\nHalle Süd "
            "1,,,\nn1,mlx5_0,leaf1,Eth1/7\nn1,mlx5_1,,\nn1,mlx5_0,leaf1,Eth1/7\n",
        })
     EXPECT_EQ(cables_in(text), "n1 mlx5_0 leaf1 port Eth1/7;") << text;
@@ -55,6 +55,9 @@ TEST(SwitchPorts, SpellingIsNoDifference) {
   const SwitchPort seen{"LEAF1.hall.test", "Ethernet1/7", "0x0002c90300001234"};
   EXPECT_TRUE(is_same_switch({"leaf1"}, seen));
   EXPECT_TRUE(is_same_switch({"0002:c903:0000:1234"}, seen));
+  EXPECT_TRUE(is_same_switch({"7050-a"}, {"7050-a.hall.test"}));
+  EXPECT_TRUE(is_same_switch({"leaf1"}, {seen.id, "1", seen.id}));
+  EXPECT_FALSE(is_same_switch({"0x0002c90300009999"}, {seen.id, "1", seen.id}));
   EXPECT_FALSE(is_same_switch({"leaf11"}, seen));
   EXPECT_FALSE(is_same_switch({"198.18.0.1"}, {"198.18.0.2"}));
   EXPECT_TRUE(may_be_same_port({.port = "Eth1/07"}, seen));

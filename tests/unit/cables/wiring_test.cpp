@@ -8,7 +8,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr std::string_view kTwelve = "peers: n[1-12]";
+constexpr std::string_view kTwelve = "peers: n[1-12]\nprobe: {quiet_period: 0}";
 using LeafOf = std::function<std::string(int node, int rail)>;
 
 TestNode& cable(TestNode& node, int number, const LeafOf& leaf_of, bool current = true) {
@@ -80,6 +80,29 @@ TEST_F(Cables, PortThatIsDownNamesItsLastSwitchPort) {
   pull_cable(here.ports[0]);
   cable(here, 1, swapped_on_n1, false);
   EXPECT_THAT(describe(here.node.faults().at(0)), testing::EndsWith(", cabled to leaf1 port 1"));
+}
+
+TEST_F(Cables, MiscabledPortThatIsDownNamesWhereItWasAndNotThePlan) {
+  plan("n1,mlx5_0,leaf0,1\nn1,mlx5_1,LEAF0,Eth1");
+  cable(here, 1, swapped_on_n1);
+  EXPECT_EQ(to_string(here.view().ports[1].neighbor.value()), "LEAF0 port Eth1");
+  pull_cable(here.ports[0]);
+  cable(here, 1, swapped_on_n1, false);
+  EXPECT_THAT(describe(here.node.faults().at(0)), testing::EndsWith(", cabled to leaf1 port 1"));
+}
+
+TEST_F(Cables, MissingDeviceKeepsItsSwitchPortThroughARestart) {
+  cable(here, 1, swapped_on_n1);
+  here.ports.pop_back();
+  TestNode restarted("n1", kTwelve, 1);
+  restarted.scan().node.restore(here.scan().node.state(), here.now);
+  EXPECT_THAT(describe(restarted.node.faults().at(0)), testing::EndsWith(", cabled to leaf0 port 1"));
+}
+
+TEST_F(Cables, PatternOutlastsAChangeOfTheMembers) {
+  warnings_among(12, swapped_on_n1);
+  here.configure("peers: a,n[1-11]");
+  EXPECT_THAT(cabling_warnings(), ElementsAre("mlx5_0:1 miscabled", "mlx5_1:1 miscabled"));
 }
 
 TEST_F(Cables, WitnessesAreUnderTheSameLeafOnceThePeersHaveToldIt) {
