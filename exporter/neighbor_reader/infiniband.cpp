@@ -40,9 +40,7 @@ std::string switch_name(std::string_view description, const std::string& guid) {
   if (const auto semicolon = description.find(';'); semicolon != std::string_view::npos)
     description = description.substr(semicolon + 1, description.find(':', semicolon) - semicolon - 1);
   description = trim(description);
-  return description.empty() || description.find("Technologies") != std::string_view::npos
-             ? guid
-             : printable(description);
+  return description.empty() || description.contains("Technologies") ? guid : printable(description);
 }
 
 Result<SwitchPort> ask_switch(const PortId& port) {

@@ -103,7 +103,7 @@ Result<std::string> read_text_file(const std::filesystem::path& path, size_t lim
     size = ::read(file.get(), chunk.data(), chunk.size());
     if (size < 0) return error("{}: {}", path.string(), errno_text(errno));
   }
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     return error("{}: not UTF-8 text (is it UTF-16?); save it as UTF-8", path.string());
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);

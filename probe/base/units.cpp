@@ -36,7 +36,7 @@ double take_prefix(std::string_view& unit, double step) {
 }
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, lower(text)) != choices.end();
+  return std::ranges::contains(choices, lower(text));
 }
 
 }  // namespace

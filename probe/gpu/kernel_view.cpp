@@ -9,7 +9,7 @@ namespace fabricprobe {
 
 bool is_sibling_process(unsigned pid) {
   const auto status = read_text_file(fmt::format("/proc/{}/status", pid), 64 * kKiB);
-  return status && status->find(fmt::format("\nPPid:\t{}\n", ::getppid())) != std::string::npos;
+  return status && status->contains(fmt::format("\nPPid:\t{}\n", ::getppid()));
 }
 
 bool sees_every_process() {

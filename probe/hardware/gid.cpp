@@ -69,7 +69,7 @@ Result<Subnet> Subnet::parse(std::string_view text) {
   if (!address || slash == std::string_view::npos) {
     return error("'{}' is not a subnet; write it like 10.1.0.0/16 or fd00::/64", printable(text));
   }
-  const int width = text.find(':') == std::string_view::npos ? kIpv4Bits : kAddressBits;
+  const int width = text.contains(':') ? kAddressBits : kIpv4Bits;
   const auto bits = parse_number<int>(text.substr(slash + 1));
   if (!bits || *bits < 0 || *bits > width) {
     return error("the prefix length of subnet '{}' must be a number from 0 to {}", printable(text), width);

@@ -3,6 +3,7 @@
 #include <hwloc.h>
 
 #include <memory>
+#include <utility>
 
 #include "probe/base/text.hpp"
 #include "probe/base/units.hpp"
@@ -50,7 +51,8 @@ std::vector<hwloc_obj_t> find_gpus(hwloc_topology_t topology) {
   constexpr unsigned kDisplayClass = 0x03;  // not its NVSwitches, which are bridges
   std::vector<hwloc_obj_t> gpus;
   for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(topology, device)) != nullptr;) {
-    if (device->attr->pcidev.vendor_id == kNvidia && device->attr->pcidev.class_id >> 8 == kDisplayClass)
+    if (device->attr->pcidev.vendor_id == kNvidia &&
+        std::cmp_equal(device->attr->pcidev.class_id >> 8, kDisplayClass))
       gpus.push_back(device);
   }
   std::ranges::sort(gpus, {}, bus_id_of);

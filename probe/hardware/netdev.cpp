@@ -68,7 +68,7 @@ std::optional<Rate> speed_of(SysfsFiles& files, const std::filesystem::path& net
 // Where the NIC does not offload the bond, each member stays an RDMA device of its own.
 bool has_another_rdma_device(const std::filesystem::path& member, const std::string& device) {
   const auto devices = list_folder(member / "device/infiniband");
-  return !devices.empty() && std::ranges::find(devices, device) == devices.end();
+  return !devices.empty() && !std::ranges::contains(devices, device);
 }
 
 bool carries_traffic(SysfsFiles& files, const std::filesystem::path& member) {
@@ -126,7 +126,7 @@ std::vector<std::string> netdevs_below(const std::filesystem::path& netdevs, con
   std::vector<std::string> all{netdev};
   for (size_t i = 0; i < all.size(); ++i) {
     for (auto& name : lower_netdevs(netdevs / all[i])) {
-      if (std::ranges::find(all, name) == all.end()) all.push_back(std::move(name));
+      if (!std::ranges::contains(all, name)) all.push_back(std::move(name));
     }
   }
   return all;

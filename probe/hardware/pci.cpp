@@ -68,8 +68,7 @@ HiddenFunctions find_hidden_functions(SysfsFiles& files, const std::filesystem::
   for (int i = 0; i < count; ++i) {
     const auto function = folder / fmt::format("virtfn{}", i);
     const auto driver = link_name(function / "driver");
-    if (!is_present(function) || driver.find("vfio") != std::string::npos)
-      return HiddenFunctions::in_virtual_machines;
+    if (!is_present(function) || driver.contains("vfio")) return HiddenFunctions::in_virtual_machines;
     if (!driver.empty() && !has_rdma_device(function, devices) && list_folder(function / "net").empty())
       hidden = HiddenFunctions::in_pods;
   }
@@ -146,7 +145,7 @@ bool is_switch_management(SysfsFiles& files, const PciFunction& function) {
   const auto second_function = function.address.substr(0, function.address.rfind('.')) + ".1";
   if (card && card->lanes <= 2 && is_present(function.folder.parent_path() / second_function)) return true;
   // The mark by which Fabric Manager itself finds them, in the Vital Product Data. Only root may read that.
-  return read_bytes(function.folder / "vpd").find("SW_MNG") != std::string::npos;
+  return read_bytes(function.folder / "vpd").contains("SW_MNG");
 }
 
 }  // namespace fabricprobe

@@ -51,7 +51,7 @@ void describe_link(SysfsFiles& files, const std::filesystem::path& folder, Port&
   const auto rate = files.text(folder / "rate");
   port.rate = parse_port_rate(rate);
   port.lanes = parse_lanes(rate);
-  port.fdr10 = rate.find("FDR10") != std::string::npos;
+  port.fdr10 = rate.contains("FDR10");
 }
 
 }  // namespace
@@ -146,8 +146,7 @@ Port Sysfs::describe(const PortId& id) {
     seen.highest_rate =
         std::max(seen.highest_rate.value_or(Rate()), *port.rate * (1.0 / port.bond_members_up));
   // The route goes while the link is down, and the NIC is no more part of the fabric for that.
-  if (port.status.active())
-    seen.carries_default_route = std::ranges::find(default_netdevs_, port.netdev) != default_netdevs_.end();
+  if (port.status.active()) seen.carries_default_route = std::ranges::contains(default_netdevs_, port.netdev);
   if (ip_address) seen.last_ip_address = ip_address;
   // The device may have come back with another driver or netdev.
   counter_files_.erase(id);

@@ -100,7 +100,7 @@ Attempt<ConnectionManager::Event> ConnectionManager::await(std::initializer_list
     if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST && event.token != rendezvous_.token) {
       rdma_reject(event.id, nullptr, 0);
       ids_.pop_back();
-    } else if (std::ranges::find(wanted, event.type) != wanted.end()) {
+    } else if (std::ranges::contains(wanted, event.type)) {
       return event;
     } else if (event.type != RDMA_CM_EVENT_ESTABLISHED) {
       // A peer that rejects the call was reached, so the link is not to blame.

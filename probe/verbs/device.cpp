@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "probe/verbs/errors.hpp"
 #include "probe/verbs/transitions.hpp"
@@ -78,7 +79,7 @@ Attempt<std::vector<Gid>> Device::gid_table(const ibv_port_attr& port, bool with
 
   std::vector<Gid> table;
   for (const auto& entry : std::span(entries.get(), *count)) {
-    if (static_cast<int>(entry.port_num) != port_.number) continue;
+    if (std::cmp_not_equal(entry.port_num, port_.number)) continue;
     Gid gid{.index = static_cast<int>(entry.gid_index), .type = gid_type_of(entry.gid_type, port)};
     std::ranges::copy(entry.gid.raw, gid.address.begin());
     std::array<char, IF_NAMESIZE> name{};

@@ -19,7 +19,7 @@ Port::Port(int node, const std::string& device)
       wiring_(control_ + "/wiring") {}
 
 ibv_port_state Port::state() const {
-  return static_cast<ibv_port_state>(std::atoi(attribute("state").c_str()));
+  return static_cast<ibv_port_state>(std::strtol(attribute("state").c_str(), nullptr, 10));
 }
 
 uint16_t Port::lid() const { return std::strtoul(attribute("lid").c_str(), nullptr, 0); }

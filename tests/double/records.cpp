@@ -81,7 +81,7 @@ int own_node() {
   static const int number = [] {
     const std::string folder(environment("DOUBLE_NODE"));
     const auto name = folder.rfind("/n");
-    return name == std::string::npos ? 0 : std::atoi(&folder[name + 2]);
+    return name == std::string::npos ? 0 : static_cast<int>(std::strtol(&folder[name + 2], nullptr, 10));
   }();
   return number;
 }

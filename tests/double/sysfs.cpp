@@ -62,7 +62,7 @@ std::string owner_of(std::string_view path) {
     const auto rest = at == std::string_view::npos ? "" : path.substr(at + mark.size());
     return std::string(rest.substr(0, rest.find('/')));
   };
-  if (path.find("/sys/devices/") == std::string_view::npos) return {};
+  if (!path.contains("/sys/devices/")) return {};
   if (auto device = name_after("/infiniband/"); !device.empty()) return device;
   if (const auto netdev = name_after("/net/"); !netdev.empty())
     return read_text(control_folder() + "owners/" + netdev);
@@ -119,8 +119,7 @@ int open_file(int folder, const char* path, int flags, va_list rest) {
   const auto file =
       static_cast<int>(::syscall(SYS_openat, folder, path, flags, creates ? va_arg(rest, int) : 0));
   if (file < 0 || (flags & (O_ACCMODE | O_PATH)) != O_RDONLY || own_node() == 0) return file;
-  if (const std::string_view name = path;
-      !name.starts_with('/') || name.find("/sys/") != std::string_view::npos) {
+  if (const std::string_view name = path; !name.starts_with('/') || name.contains("/sys/")) {
     const int number = errno;
     act_as_sysfs(file, name, flags);
     errno = number;

@@ -109,7 +109,10 @@ void Transfer::advance(Seconds time) {
   }
 
   Seconds next = set_rates();
-  for (; next <= time; next = set_rates()) move_until(next);
+  while (next <= time) {
+    move_until(next);
+    next = set_rates();
+  }
   move_until(time);
   next_due_ = std::min(next + kRoundTrip, contested ? time + kLookAtRivals : kUnlimited);
   publish();

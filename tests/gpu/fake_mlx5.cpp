@@ -13,7 +13,7 @@ namespace {
 // Each engine takes only the mapping that is meant for it.
 ibv_mr* register_for_engine(bool data_direct, size_t bytes, int dma_buf, int access) {
   const auto name = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(dma_buf)).string();
-  const bool pcie_mapped = name.find(fake_gpu::kPcieMapped) != std::string::npos;
+  const bool pcie_mapped = name.contains(fake_gpu::kPcieMapped);
   if (pcie_mapped != data_direct || (access & IBV_ACCESS_REMOTE_WRITE) == 0 ||
       fake_gpu::told(data_direct ? "refuse-data-direct" : "refuse-dma-buf")) {
     errno = EOPNOTSUPP;

@@ -201,7 +201,7 @@ void Fabric::join(Flow& flow, const Route& route, size_t spine) {
   std::vector<Flow*> rivals;
   for (const auto link : flow.links) {
     for (auto* rival : flows_[link]) {
-      if (std::ranges::find(rivals, rival) == rivals.end()) rivals.push_back(rival);
+      if (!std::ranges::contains(rivals, rival)) rivals.push_back(rival);
     }
     flows_[link].push_back(&flow);
   }

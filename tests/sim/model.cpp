@@ -28,7 +28,7 @@ PortReport healthy_port(size_t rail, bool infiniband) {
 
 std::vector<size_t> Dice::shuffled(size_t count) {
   std::vector<size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   for (size_t i = count; i > 1; --i) std::swap(order[i - 1], order[below(i)]);
   return order;
 }

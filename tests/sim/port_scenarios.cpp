@@ -76,7 +76,7 @@ class Breakages {
       const auto& faults = fleet_.exporter(where.first)->node.faults();
       wrong_directions_ += port.wrong_direction;
       uncleared_ += port.named && fleet_.ready(where.first) &&
-                    std::ranges::find(faults, port_on(where.second), &Fault::port) != faults.end();
+                    std::ranges::contains(faults, port_on(where.second), &Fault::port);
     }
   }
 

@@ -13,7 +13,7 @@ constexpr Duration kLongestFirstWatch = 12s;
 
 // Of a port or of a greeting.
 bool lists_address(const auto& owner, const std::string& address) {
-  return std::ranges::find(owner.addresses, address) != owner.addresses.end();
+  return std::ranges::contains(owner.addresses, address);
 }
 
 bool is_port_address(const NodeView& node, const std::string& address) {
@@ -85,8 +85,7 @@ void Participants::enlist(const Candidate& candidate, Measured greeting, const S
   for (size_t i = 0; i < ports.size(); ++i) {
     const bool chosen = devices.matches(ports[i].id.device, ports[i].id.number) &&
                         (!by_address || lists_address(ports[i], candidate.host));
-    if (chosen && std::ranges::find(participant.ports, i) == participant.ports.end())
-      participant.ports.push_back(i);
+    if (chosen && !std::ranges::contains(participant.ports, i)) participant.ports.push_back(i);
   }
 }
 

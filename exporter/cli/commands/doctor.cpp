@@ -165,7 +165,7 @@ class Doctor {
     }
     const auto jobs_class = nccl_traffic_class();
     for (const auto& port : node_.ports()) {
-      if (std::ranges::find(findings, port.id(), &Fault::port) == findings.end()) describe_port(port);
+      if (!std::ranges::contains(findings, port.id(), &Fault::port)) describe_port(port);
       if (jobs_class >= 0 && port.active() && port.view.link_layer == LinkLayer::ethernet &&
           port.settings.traffic_class != jobs_class) {
         say(false, "port " + to_string(port.id()),

@@ -64,7 +64,7 @@ Result<std::vector<E>> parse_choices(std::string_view text) {
   for (const auto name : split(text, ",")) {
     const auto value = parse_choice<E>(name);
     if (!value) return pass_on(value);
-    if (std::ranges::find(values, *value) == values.end()) values.push_back(*value);
+    if (!std::ranges::contains(values, *value)) values.push_back(*value);
   }
   return values;
 }
@@ -185,8 +185,7 @@ Result<void> CheckFlags::choose_launcher() {
                            {"-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-T", "--", "{host}"});
     launch_.through_shell = true;
   }
-  if (!launcher_.empty() && launcher_.find("{host}") == std::string::npos)
-    return error("--launcher needs {{host}} in it");
+  if (!launcher_.empty() && !launcher_.contains("{host}")) return error("--launcher needs {{host}} in it");
   if (!launch_.command.empty()) options_.launch = launch_;
   if (!options_.launch &&
       (launch_.always_copy || !launch_.remote_path.empty() || !launch_.environment.empty())) {

@@ -17,7 +17,7 @@ std::string_view bare_host(std::string_view entry) {
   if (colon == std::string_view::npos || !parse_number<unsigned>(entry.substr(colon + 1))) return entry;
   const auto host = entry.substr(0, colon);
   // The last group of an IPv6 address without brackets is no number to drop.
-  return host.find(':') == std::string_view::npos || host.starts_with('[') ? host : entry;
+  return !host.contains(':') || host.starts_with('[') ? host : entry;
 }
 
 Result<void> add_host_entries(std::string_view text, HostSet& hosts) {

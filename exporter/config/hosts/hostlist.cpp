@@ -102,7 +102,7 @@ std::vector<std::string_view> hostlist_entries(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (c == '[' || c == ']') in_brackets = c == '[';
-    if (in_brackets || (c != ',' && kBlanks.find(c) == std::string_view::npos)) continue;
+    if (in_brackets || (c != ',' && !kBlanks.contains(c))) continue;
     if (i > start) entries.push_back(text.substr(start, i - start));
     start = i + 1;
   }

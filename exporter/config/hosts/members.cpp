@@ -67,9 +67,8 @@ Result<std::optional<size_t>> find_self(const Members& members, const HostIdenti
     auto by_name = only_member_that(members, [&](const auto& member) { return same_host(member, *name); });
     if (!by_name || *by_name) return by_name;
   }
-  return only_member_that(members, [&](const auto& member) {
-    return std::ranges::find(host.addresses, member) != host.addresses.end();
-  });
+  return only_member_that(members,
+                          [&](const auto& member) { return std::ranges::contains(host.addresses, member); });
 }
 
 }  // namespace fabricprobe

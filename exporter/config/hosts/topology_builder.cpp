@@ -17,7 +17,7 @@ Result<void> TopologyBuilder::add(const Switch& added) {
     return error("a switch has either nodes or switches below it, not both");
   }
   const auto name = lower(added.name);
-  if (name.empty() || name != printable(name) || name.find(' ') != std::string::npos) {
+  if (name.empty() || name != printable(name) || name.contains(' ')) {
     return error("'{}' is not a name for a switch or block: one word of up to 255 ASCII characters",
                  printable(added.name, 80));
   }

@@ -148,7 +148,7 @@ void read_section(const Setting& section, const std::string& section_name, Confi
   for (const auto& entry : section.entries()) {
     const auto& key = entry.yaml().key;
     // A dotted key would be a second way to write, and so to repeat, a setting.
-    if (key.find('.') != std::string::npos) fail_unknown_key(entry.yaml(), section_name);
+    if (key.contains('.')) fail_unknown_key(entry.yaml(), section_name);
     const auto name = section_name.empty() ? key : fmt::format("{}.{}", section_name, key);
     if (read_key<Config>(kConfigKeys, name, entry, config)) continue;
     const auto is_inside = [&name](const auto& known) { return known.name.starts_with(name + "."); };

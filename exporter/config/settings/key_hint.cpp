@@ -17,7 +17,7 @@ constexpr size_t kTypoDistance = 2;
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char c : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j < row.size(); ++j) {
@@ -43,7 +43,7 @@ KeyCandidate compare_with_known(std::string_view written, std::string_view known
   // "mtu" is as few edits from "gpu" as a typo is, but has little of it left.
   if (2 * distance > key.size()) distance += kTypoDistance;
   // "rate" is far from "expected_rate" by edits, but is what was meant.
-  if (written.size() >= 3 && key.find(written) != std::string_view::npos) {
+  if (written.size() >= 3 && key.contains(written)) {
     distance = std::min(distance, kTypoDistance + 1);
   }
   return {known.substr(0, dot == std::string_view::npos ? 0 : dot), key, distance};
@@ -52,7 +52,7 @@ KeyCandidate compare_with_known(std::string_view written, std::string_view known
 }  // namespace
 
 std::string hint_for_key(std::string_view key, std::string_view section, std::span<const std::string> known) {
-  if (key.find(':') != std::string_view::npos) return "put a space after the colon, or quote the value";
+  if (key.contains(':')) return "put a space after the colon, or quote the value";
   KeyCandidate here;
   KeyCandidate elsewhere;
   for (const auto& name : known) {

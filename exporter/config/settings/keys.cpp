@@ -69,7 +69,7 @@ Result<std::vector<Key>> parse_keys(std::string_view text, std::string_view sour
           "{}:{}: {}; a key is 64 hex digits on a line of its own, as `fabricprobe keygen` writes it", source,
           line->number, key.error());
     }
-    if (std::ranges::find(keys, *key) != keys.end()) continue;
+    if (std::ranges::contains(keys, *key)) continue;
     if (keys.size() == 2)
       return error("{}:{}: a third key; keep one, or two during a rotation", source, line->number);
     keys.push_back(*key);

@@ -15,7 +15,7 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
   if (host.empty() || host == "*") return ListenAddress{.port = *port};
   if (host == "localhost") return ListenAddress{"127.0.0.1", *port};
   // Without brackets, the end of ::1:18520 could be part of the address.
-  const bool ambiguous = host.find(':') != std::string::npos && !host.starts_with('[');
+  const bool ambiguous = host.contains(':') && !host.starts_with('[');
   auto address = standard_address(host);
   if (ambiguous || !address) {
     return error("'{}' is not an IP address and port like :18520, 127.0.0.1:18520 or [::1]:18520",

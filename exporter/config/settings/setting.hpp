@@ -59,7 +59,7 @@ class Setting {
     for (const auto& item : one_or_more()) {
       for (const auto word : item.words()) {
         const auto value = item.choose<E>(word);
-        if (std::ranges::find(chosen, value) == chosen.end()) chosen.push_back(value);
+        if (!std::ranges::contains(chosen, value)) chosen.push_back(value);
       }
     }
     return chosen;

@@ -81,7 +81,7 @@ std::string hostlist_at(const Setting& map, std::string_view key) {
 void refuse_other_keys(const Setting& map, std::initializer_list<std::string_view> known,
                        std::string_view wanted) {
   for (const auto& entry : map.entries()) {
-    if (std::ranges::find(known, entry.yaml().key) == known.end())
+    if (!std::ranges::contains(known, entry.yaml().key))
       entry.fail(fmt::format("unknown key; expected {}", wanted));
   }
 }
@@ -141,7 +141,7 @@ void mark_catch_alls(std::span<NodeGroup> groups) {
       std::ranges::count_if(groups, [](const NodeGroup& group) { return !group.nodes.empty(); });
   for (auto& group : groups) {
     if (leaves == 1) group.catch_all = CatchAll::only_leaf;
-    if (lower(group.name).find("unknown") != std::string::npos) group.catch_all = CatchAll::unknown;
+    if (lower(group.name).contains("unknown")) group.catch_all = CatchAll::unknown;
   }
 }
 

@@ -12,7 +12,7 @@ void Diagnosis::configure(Membership membership, Duration slot, bool cross_rail)
 void Diagnosis::set_ports(std::vector<PortSituation> ports) {
   if (ports == situations_) return;
   for (const auto& old : situations_) {
-    if (std::ranges::find(ports, old.id, &PortSituation::id) == ports.end()) links_.forget_port(old.id);
+    if (!std::ranges::contains(ports, old.id, &PortSituation::id)) links_.forget_port(old.id);
   }
   situations_ = std::move(ports);
   loss_.set_ports(situations_);

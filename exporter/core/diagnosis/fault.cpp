@@ -7,7 +7,7 @@ constexpr size_t kMostEvidence = 8;
 
 template <typename T>
 void add_once(std::vector<T>& items, const T& item) {
-  if (items.size() < kMostEvidence && std::ranges::find(items, item) == items.end()) items.push_back(item);
+  if (items.size() < kMostEvidence && !std::ranges::contains(items, item)) items.push_back(item);
 }
 
 }  // namespace

@@ -185,7 +185,7 @@ bool LinkDiagnosis::has_fault(const LinkKey& link) const {
 bool LinkDiagnosis::begin_inquiry(PortLinks& links, const LinkKey& link, const ProbeResult& failure,
                                   int strikes) {
   if (links.inquiries.size() == kMostWaitingInquiries ||
-      std::ranges::find(links.inquiries, link, &LinkInquiry::link) != links.inquiries.end()) {
+      std::ranges::contains(links.inquiries, link, &LinkInquiry::link)) {
     return false;
   }
   links.inquiries.emplace_back(link, failure, strikes);

@@ -16,9 +16,8 @@ LossDiagnosis::Case* LossDiagnosis::find(const PortId& id) {
 }
 
 void LossDiagnosis::set_ports(std::span<const PortSituation> ports) {
-  std::erase_if(cases_, [&](const Case& port) {
-    return std::ranges::find(ports, port.id(), &PortSituation::id) == ports.end();
-  });
+  std::erase_if(
+      cases_, [&](const Case& port) { return !std::ranges::contains(ports, port.id(), &PortSituation::id); });
   for (const auto& situation : ports) {
     auto* known = find(situation.id);
     (known != nullptr ? *known : cases_.emplace_back()).situation = situation;
@@ -45,7 +44,7 @@ void LossDiagnosis::clear(Case& port) {
 // A port that is down or slow loses packets as a matter of course.
 bool LossDiagnosis::is_known_bad(const Case& port) const {
   const auto standings = port_diagnosis_.health(port.id()).standings;
-  return std::ranges::find(standings, Standing::faulted) != standings.end();
+  return std::ranges::contains(standings, Standing::faulted);
 }
 
 bool LossDiagnosis::stands_out(const Case& port) const {

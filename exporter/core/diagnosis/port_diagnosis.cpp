@@ -41,7 +41,7 @@ PortDiagnosis::WatchedPort* PortDiagnosis::find(const PortId& id) {
 
 void PortDiagnosis::set_ports(std::span<const PortSituation> ports) {
   std::erase_if(ports_, [&](const WatchedPort& port) {
-    return std::ranges::find(ports, port.situation.id, &PortSituation::id) == ports.end();
+    return !std::ranges::contains(ports, port.situation.id, &PortSituation::id);
   });
   for (const auto& situation : ports) {
     auto* port = find(situation.id);

@@ -39,7 +39,7 @@ void RouteDiagnosis::task_done(uint64_t id, const ProbeResult* result, Time now)
     route->inquiry.record(result);
     const auto& link = route->inquiry.link();
     const bool is_gone = !context_.membership.cluster->members().find(link.peer) ||
-                         std::ranges::find(ports_, link.port, &PortSituation::id) == ports_.end();
+                         !std::ranges::contains(ports_, link.port, &PortSituation::id);
     if (is_gone || !advance(*route, now)) cases_.erase(route);
     return;
   }

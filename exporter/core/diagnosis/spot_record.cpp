@@ -16,7 +16,7 @@ void SpotRecord::add(const ProbeResult& result, Role role, Time now) {
   evidence_.add(result, role);
   evidence_.measured = highest;
   if (peer.passes_lately && witnesses_.size() < kThresholds.low_spot_checks &&
-      std::ranges::find(witnesses_, peer.node) == witnesses_.end())
+      !std::ranges::contains(witnesses_, peer.node))
     witnesses_.push_back(peer.node);
 }
 

@@ -152,8 +152,7 @@ std::vector<Fault> Node::standing_warnings(Time now) const {
 
   for (const auto& port : ports_.all()) {
     // A cable in the wrong place may well be the cause of the fault.
-    if (std::ranges::find(faults_, port.id(), &Fault::port) != faults_.end() && port.miscabling.empty())
-      continue;
+    if (std::ranges::contains(faults_, port.id(), &Fault::port) && port.miscabling.empty()) continue;
     if (port.active()) add_speed_warnings(port, warnings);
     add_cable_warnings(port, warnings);
     if (auto warning = warning_of(port, now)) {
@@ -213,8 +212,7 @@ void Node::review(Time now) {
   for (auto& port : ports_.all()) judge_spot_checks(port);
   replace_findings(warnings_, standing_warnings(now), now);
   const auto is_settled = [this](const LocalPort& port) {
-    return port.view.unusable || has_passed(port) ||
-           std::ranges::find(faults_, port.id(), &Fault::port) != faults_.end();
+    return port.view.unusable || has_passed(port) || std::ranges::contains(faults_, port.id(), &Fault::port);
   };
   if (in_doubt_ && !ports_.all().empty() && std::ranges::all_of(ports_.all(), is_settled)) in_doubt_ = false;
 }

@@ -179,8 +179,8 @@ bool LocalPort::learn_from(const ProbeResult& result, Role role) {
   if (!result.reached && !result.partly_reached && !result.has(Reason::mtu)) return false;
   obstacle.reset();
   if (was_blocked) obstacle_peers = {};
-  const bool is_new = view.reached.size() < kMostKindsReached &&
-                      std::ranges::find(view.reached, peer.kind) == view.reached.end();
+  const bool is_new =
+      view.reached.size() < kMostKindsReached && !std::ranges::contains(view.reached, peer.kind);
   if (is_new) view.reached.push_back(peer.kind);
   return is_new || was_blocked;
 }

@@ -60,7 +60,7 @@ void Node::configure(NodeSettings settings, Time now) {
 // Nothing would ever clear such a fault.
 void Node::forget_what_is_not_measured() {
   for (const auto memory : values_of<Memory>()) {
-    if (std::ranges::find(kinds_, memory, &TransferKind::memory) == kinds_.end()) diagnosis_.forget(memory);
+    if (!std::ranges::contains(kinds_, memory, &TransferKind::memory)) diagnosis_.forget(memory);
   }
   if (kinds_.empty()) diagnosis_.forget_loss();
 }

@@ -121,7 +121,7 @@ class Node {
   void add_spot_checks(std::vector<Task>& tasks, Time now);
   std::optional<Direction> spot_check_due(LocalPort& port, Time now);
   bool spot_check_returns(uint64_t task);
-  void observe_spot_check(LocalPort& port, const ProbeResult& result, Role role, Time now);
+  void observe_spot_check(LocalPort& port, const ProbeResult& result, Role role, Time now) const;
   void judge_spot_checks(LocalPort& port);
   void add_speed_warnings(const LocalPort& port, std::vector<Fault>& warnings) const;
 

@@ -89,8 +89,8 @@ void PortSet::judge_presence(LocalPort& port, Time now) {
   // A loan takes the link down just before. It is no repair of an older fault, but a move to vfio explains
   // one.
   const bool long_broken = accused && (!port.accused_since || now > *port.accused_since + kLoanChangeover);
-  const bool bound = function != nullptr && !function->driver.empty() &&
-                     (!long_broken || function->driver.find("vfio") != std::string::npos);
+  const bool bound =
+      function != nullptr && !function->driver.empty() && (!long_broken || function->driver.contains("vfio"));
   const bool lent =
       bound ? !function->has_netdev : port.present && port.report.port.netdev_is_lent && !long_broken;
   if (!accused) port.accused_since = now;

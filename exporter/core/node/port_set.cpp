@@ -18,7 +18,7 @@ bool same_hardware(const Port& a, const Port& b) {
 bool shares_only_some_subnets(std::span<const PortView> mine, std::span<const PortView> theirs) {
   const auto addressed = [](const PortView& port) { return !port.subnet.empty(); };
   const auto shared = std::ranges::count_if(mine, [&](const PortView& port) {
-    return addressed(port) && std::ranges::find(theirs, port.subnet, &PortView::subnet) != theirs.end();
+    return addressed(port) && std::ranges::contains(theirs, port.subnet, &PortView::subnet);
   });
   return shared > 0 && 2 * shared <= std::min(std::ranges::count_if(mine, addressed),
                                               std::ranges::count_if(theirs, addressed));
@@ -106,7 +106,7 @@ void PortSet::take_reports(std::span<const PortReport> selected) {
     order.push_back(std::ranges::find(all, report.port.id, &LocalPort::id) - all.begin());
   for (const auto i : order) ports_.push_back(std::move(all[i]));
   for (size_t i = 0; i < all.size(); ++i) {
-    if (std::ranges::find(order, i) != order.end()) continue;
+    if (std::ranges::contains(order, i)) continue;
     auto& place = add_absent(all[i].id(), all[i].report.port.pci_address, i);
     place = std::move(all[i]);
   }

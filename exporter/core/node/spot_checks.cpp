@@ -69,7 +69,7 @@ void Node::add_spot_checks(std::vector<Task>& tasks, Time now) {
   for (auto& port : ports_.all()) {
     auto& spots = port.spot_checks;
     if (spots.task != 0 || now < spots.next_try || !takes_spot_check(port, now) ||
-        std::ranges::find(faults_, port.id(), &Fault::port) != faults_.end())
+        std::ranges::contains(faults_, port.id(), &Fault::port))
       continue;
     // At the first idle moment, a full transfer settles what spot checks could only suspect.
     const bool idle = !occupied(port, now);
@@ -98,7 +98,7 @@ bool Node::spot_check_returns(uint64_t task) {
   });
 }
 
-void Node::observe_spot_check(LocalPort& port, const ProbeResult& result, Role role, Time now) {
+void Node::observe_spot_check(LocalPort& port, const ProbeResult& result, Role role, Time now) const {
   auto& spots = port.spot_checks;
   if (result.beside_job) spots.budget.met_a_job(result.congested, now);
   if (!result.ratio()) return;

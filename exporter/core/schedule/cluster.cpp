@@ -35,7 +35,7 @@ Nearness::Nearness(const Members& members, const Topology& topology)
 Nearness::Nearness(std::span<const uint32_t> leaves) : order_(leaves.size()), places_(leaves.size()) {
   // Those without a leaf come last.
   const auto leaf_of = [&](uint32_t node) { return leaves[node] - 1; };
-  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::iota(order_, 0);
   std::ranges::stable_sort(order_, {}, leaf_of);
 
   for (uint32_t position = 0; position < order_.size(); ++position) {

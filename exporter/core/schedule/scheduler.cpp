@@ -81,8 +81,7 @@ std::optional<Task> Scheduler::due(WallTime now, std::span<const PortId> idle_po
 }
 
 std::optional<Task> Scheduler::stand_in(uint64_t slot, std::span<const PortId> idle_ports) {
-  std::erase_if(unmeasured_,
-                [&](const PortId& port) { return std::ranges::find(idle_ports, port) == idle_ports.end(); });
+  std::erase_if(unmeasured_, [&](const PortId& port) { return !std::ranges::contains(idle_ports, port); });
   for (; !unmeasured_.empty() && tries_left_ > 0; ++stand_in_rank_) {
     --tries_left_;
     const auto candidate = membership_.cluster->nearness().outward(*membership_.index, stand_in_rank_);

@@ -55,7 +55,7 @@ Capacity tuned(Capacity capacity, const Tuning& tuning) {
 }
 
 bool asked_for(const Task& task, const PortView& port) {
-  return task.ports.empty() || std::ranges::find(task.ports, port.id) != task.ports.end();
+  return task.ports.empty() || std::ranges::contains(task.ports, port.id);
 }
 
 }  // namespace

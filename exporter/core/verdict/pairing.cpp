@@ -55,7 +55,7 @@ std::set<const PortView*> told_by_subnet(Ports ports, Ports facing) {
     auto& [addressed, shared] = by_model[port.model];
     if (port.subnet.empty()) continue;
     ++addressed;
-    shared += std::ranges::find(facing, port.subnet, &PortView::subnet) != facing.end();
+    shared += std::ranges::contains(facing, port.subnet, &PortView::subnet);
   }
   std::set<const PortView*> told;
   for (const auto& port : ports) {

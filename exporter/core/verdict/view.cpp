@@ -16,8 +16,7 @@ uint32_t kind_of(const PortView& port) {
 }
 
 bool has_reached(const PortView& port, const PortView& other) {
-  return port.reached.size() >= kMostKindsReached ||
-         std::ranges::find(port.reached, kind_of(other)) != port.reached.end();
+  return port.reached.size() >= kMostKindsReached || std::ranges::contains(port.reached, kind_of(other));
 }
 
 }  // namespace fabricprobe

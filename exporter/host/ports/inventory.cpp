@@ -110,8 +110,7 @@ Inventory Inventory::of(std::span<const Source> sources, const HostFacts& host, 
     auto report = report_of(one.port, source, host, settings);
     auto& others = inventory.others_on_cable[id] = fabricprobe::others_on_cable(one, found);
     for (const auto& earlier : inventory.list.selected) {
-      if (report.cable.device.empty() &&
-          std::ranges::find(others, earlier.port.id, &Port::id) != others.end())
+      if (report.cable.device.empty() && std::ranges::contains(others, earlier.port.id, &Port::id))
         report.cable = earlier.port.id;
     }
     if (settings.ignore_virtual_functions) std::erase_if(others, std::mem_fn(&Port::virtual_function));

@@ -115,7 +115,7 @@ Result<Setup> Setup::load_for_command(const ConfigSource& source, KeyUse key_use
 
 NodeSettings Setup::node_settings() const {
   auto ports = config.ports_for(membership.name, shown_name(*this));
-  ports.with_gpus = std::ranges::find(config.probe.memory, Memory::cuda) != config.probe.memory.end();
+  ports.with_gpus = std::ranges::contains(config.probe.memory, Memory::cuda);
   ports.declared_gpus = declared_gpus;
   return {membership, shown_name(*this), config.slot, config.probe, std::move(ports), cabling};
 }

@@ -47,9 +47,7 @@ void take_ports_from_faults(const Json& faults, StoredState& state) {
     read_field(fault, "port", port.id);
     read_field(fault, "pci_address", port.pci_address);
     read_field(fault, "rail", port.rail);
-    if (port.id.device.empty() ||
-        std::ranges::find(state.ports, port.id, &KnownPort::id) != state.ports.end())
-      continue;
+    if (port.id.device.empty() || std::ranges::contains(state.ports, port.id, &KnownPort::id)) continue;
     read_field(fault, "ports_of_node", state.port_count);
     state.ports.push_back(std::move(port));
   }
@@ -58,7 +56,7 @@ void take_ports_from_faults(const Json& faults, StoredState& state) {
 Result<StoredState> read_faults_file(const std::filesystem::path& path, const Now& now) {
   return read_state<StoredState>(path, kFaultsFormat, [&](const Json& json) {
     StoredState state{.faults = undated(json.at("faults").get<std::vector<DatedFault>>(), now)};
-    require(std::ranges::find(state.faults, Reason::other, &Fault::reason) == state.faults.end(), "reason");
+    require(!std::ranges::contains(state.faults, Reason::other, &Fault::reason), "reason");
     if (json.at("format") == 1) {
       take_ports_from_faults(json.at("faults"), state);
     } else {

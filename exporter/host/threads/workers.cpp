@@ -11,7 +11,7 @@ constexpr size_t kMostThreads = 128;
 
 Workers::~Workers() {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_all();
@@ -19,7 +19,7 @@ Workers::~Workers() {
 
 void Workers::enqueue(Item item) {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     queue_.push_back(std::move(item));
     if (queue_.size() > idle_ && threads_.size() < kMostThreads) threads_.emplace_back([this] { work(); });
   }

@@ -115,8 +115,7 @@ Async<> Dialer::attempt(std::shared_ptr<Race> race, Address address) {
 }
 
 Async<> Dialer::run(std::shared_ptr<Race> race, Address address) {
-  if (race->winner || race->tried.size() == kMostAddresses ||
-      std::ranges::find(race->tried, address) != race->tried.end())
+  if (race->winner || race->tried.size() == kMostAddresses || std::ranges::contains(race->tried, address))
     co_return;
   race->tried.push_back(address);
   ++race->running;
@@ -144,7 +143,7 @@ Async<std::vector<Address>> Dialer::candidates(std::string host, Race& race) {
     }
     // A bridge address that this host has too most likely leads back here.
     std::ranges::stable_partition(found.addresses, [&](const Address& address) {
-      return std::ranges::find(interfaces, address, &Interface::address) == interfaces.end();
+      return !std::ranges::contains(interfaces, address, &Interface::address);
     });
     return found;
   };

@@ -85,7 +85,7 @@ Async<std::vector<PortId>> probe_every_port(VerbsProber& prober, Time limit) {
   const auto asked = Clock::now();
   std::vector<PortTest> open;
   for (const auto& port : node.ports()) {
-    const bool faulty = std::ranges::find(node.faults(), port.id(), &Fault::port) != node.faults().end();
+    const bool faulty = std::ranges::contains(node.faults(), port.id(), &Fault::port);
     for (const auto role : values_of<Role>()) {
       if (!port.view.unusable)
         open.push_back({port.id(), role,

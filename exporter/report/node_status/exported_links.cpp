@@ -24,15 +24,13 @@ std::vector<std::string> stable_peers(const Membership& membership) {
 void ExportedLinks::admit_failing_links(const Node& node, Time now) {
   const auto faults = node.diagnosis().links().fabric_faults();
   const auto link_of = [](const Fault& fault) { return LinkKey{fault.port, fault.peer, fault.peer_port}; };
-  for (auto& sticky : sticky_)
-    sticky.failing = std::ranges::find(faults, sticky.link, link_of) != faults.end();
+  for (auto& sticky : sticky_) sticky.failing = std::ranges::contains(faults, sticky.link, link_of);
   std::erase_if(sticky_,
                 [&](const Sticky& sticky) { return !sticky.failing && now >= sticky.since + kLeastStay; });
   for (const auto& fault : faults) {
     const auto on_port =
         std::ranges::count_if(sticky_, [&](const Sticky& s) { return s.link.port == fault.port; });
-    if (on_port < kStickyPerPort &&
-        std::ranges::find(sticky_, link_of(fault), &Sticky::link) == sticky_.end()) {
+    if (on_port < kStickyPerPort && !std::ranges::contains(sticky_, link_of(fault), &Sticky::link)) {
       sticky_.push_back({link_of(fault), now});
     }
   }
@@ -46,7 +44,7 @@ std::vector<LinkRow> ExportedLinks::rows(const Node& node, Time now) {
 
   admit_failing_links(node, now);
   for (const auto& [link, since, failing] : sticky_) {
-    if (std::ranges::find(peers, link.peer) != peers.end()) continue;
+    if (std::ranges::contains(peers, link.peer)) continue;
     for (auto& row : links.rows(link.peer, node.kinds())) {
       if (row.link.port == link.port && row.link.peer_port == link.peer_port) rows.push_back(std::move(row));
     }

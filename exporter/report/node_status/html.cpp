@@ -14,7 +14,7 @@ std::string escape_html(std::string_view text) {
   constexpr std::string_view kMarkup = "&<>\"'";
   std::string html;
   for (const char c : printable(text, text.size())) {
-    if (kMarkup.find(c) == std::string_view::npos) {
+    if (!kMarkup.contains(c)) {
       html += c;
     } else {
       html += fmt::format("&#{};", static_cast<int>(c));

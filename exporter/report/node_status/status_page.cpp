@@ -118,7 +118,7 @@ std::string port_row(const Overview& overview, const LocalPort& local) {
     html += fmt::format("<td{}>{}", bad ? " class=bad" : "", text.empty() ? "&ndash;" : escape_html(text));
   };
   const auto& faults = overview.node.faults();
-  cell(to_string(port.id), std::ranges::find(faults, port.id, &Fault::port) != faults.end());
+  cell(to_string(port.id), std::ranges::contains(faults, port.id, &Fault::port));
   cell(local.view.rail);
   const std::string_view state = port.status.state ? name_of(*port.status.state) : "unknown";
   cell(local.present ? state

@@ -9,7 +9,7 @@ std::string discovery_targets(const Overview& overview) {
   auto hosts = membership.cluster->members().names();
   if (!membership.index) hosts.push_back(membership.name);
   for (auto& host : hosts) {
-    if (host.find(':') != std::string::npos) host = fmt::format("[{}]", host);
+    if (host.contains(':')) host = fmt::format("[{}]", host);
     host += fmt::format(":{}", overview.web_port);
   }
   return fmt::format("[{{\"targets\":{},\"labels\":{{}}}}]\n", dump(hosts));

@@ -31,7 +31,7 @@ std::string credentials_in(std::string_view authorization) {
   if (words.size() != 2 || lower(words[0]) != "basic") return {};
   auto decoded = restinio::utils::base64::try_decode(words[1]);
   // crypt(3) would ignore what follows a NUL.
-  return decoded && decoded->find('\0') == std::string::npos ? std::move(*decoded) : std::string();
+  return decoded && !decoded->contains('\0') ? std::move(*decoded) : std::string();
 }
 
 }  // namespace

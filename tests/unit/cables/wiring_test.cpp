@@ -41,7 +41,7 @@ class Cables : public testing::Test {
                         settings.membership.cluster->members(), "n1");
     here.node.configure(settings, here.now);
   }
-  std::string witness(Side side) {
+  std::string witness(Side side) const {
     const auto& cluster = *here.node.settings().membership.cluster;
     return cluster.members()[cluster.nearness("0").witness(0, side, 0).value()];
   }

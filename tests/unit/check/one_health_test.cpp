@@ -76,7 +76,7 @@ TEST_F(OneHealth, AllViewsAgreeOnEveryReasonForAFault) {
       Reason::state_unsaved,    Reason::slow_under_load, Reason::below_peers,
       Reason::bit_errors,       Reason::pause_storm,     Reason::pcie_errors};
   for (const auto reason : values_of<Reason>()) {
-    if (is_skip(reason) || std::ranges::find(kOnlyWarnings, reason) != kOnlyWarnings.end()) continue;
+    if (is_skip(reason) || std::ranges::contains(kOnlyWarnings, reason)) continue;
     SCOPED_TRACE(name_of(reason));
     self.emplace("n1", kConfig);
     break_port(reason);

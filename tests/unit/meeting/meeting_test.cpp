@@ -64,7 +64,7 @@ class Host final : public Prober {
   }
 
   void exchange() {
-    traffic_.transmitted += 1000 * 1024 * kMiB;
+    traffic_.transmitted += kMiB * 1000 * 1024;
     node.sample_traffic({"mlx5_0"}, traffic_, Clock::now());
   }
 
@@ -73,15 +73,6 @@ class Host final : public Prober {
     if (looks_until_job && --*looks_until_job <= 0) exchange();
     node.sample_traffic(port, traffic_, Clock::now());
     co_return true;
-  }
-  Async<Attempt<Call>> dial(Hello greeting) override {
-    const auto there = std::make_shared<Pipe::Way>(loop);
-    const auto back = std::make_shared<Pipe::Way>(loop);
-    detach(loop, peer->answer(std::make_shared<Pipe>(there, back, log_)));
-    Call call{.channel = std::make_shared<Pipe>(back, there, log_)};
-    co_await call.channel->send(std::move(greeting));
-    call.hello = co_await call.channel->expect<Hello>(1s);
-    co_return call;
   }
 
   Host* peer = nullptr;
@@ -118,6 +109,16 @@ class Host final : public Prober {
     Async<> close(bool /*verify*/) override { co_return; }
     Host& host;
   };
+
+  Async<Attempt<Call>> dial(Hello greeting) override {
+    const auto there = std::make_shared<Pipe::Way>(loop);
+    const auto back = std::make_shared<Pipe::Way>(loop);
+    detach(loop, peer->answer(std::make_shared<Pipe>(there, back, log_)));
+    Call call{.channel = std::make_shared<Pipe>(back, there, log_)};
+    co_await call.channel->send(std::move(greeting));
+    call.hello = co_await call.channel->expect<Hello>(1s);
+    co_return call;
+  }
 
   Async<> answer(std::shared_ptr<Pipe> caller) {
     answering = true;
