@@ -59,25 +59,29 @@ named() {
   done | jq --slurp --raw-output 'map(select(.scope != "link" and .device) | "\(.node)/\(.device)/\(.reason)") | unique | join(" ")'
 }
 
-@test "0.1% loss is named within 90 s on an idle port and 5 minutes on a busy one, five times of five" {
-  local run began
-  job n1 n2 0 12 6
-  job n3 n4 0 12 6
-  for run in 1 2 3 4 5; do
+# has_named PATTERN. It reads the logs, since a scrape takes CPU time that an emulated guest needs for its packets.
+has_named() { sleep 1 && [[ $(named) =~ $1 ]]; }
+
+# finds_loss SECONDS FINDING: on n2's first port, five times of five.
+finds_loss() {
+  for _ in 1 2 3 4 5; do
     fresh_start "$(settings false)" 3>&-
     eventually "$PATIENCE" exactly 4 'port_bandwidth_ratio\{device="rxe1".*"transmit"'
     lab loss n2 0 0.1
-    lab loss n3 1 0.1
-    began=$SECONDS
-    eventually 90 some 'n3 port_fault\{device="rxe1".*"lossy"'
-    echo -n "# run $run: the idle port after $((SECONDS - began)) s" >&3
-    eventually $((began + 300 - SECONDS)) some 'n2 port_warning\{device="rxe0".*"lossy"'
-    echo ", the busy one by $((SECONDS - began)) s" >&3
-    named
-    [[ $(named | tr ' ' '\n' | cut --delimiter=/ --fields=1,2 | uniq | xargs) == 'n2/rxe0 n3/rxe1' ]]
+    eventually "$1" has_named n2/rxe0/lossy >&3
+    some "n2 $2\\{device=\"rxe0\".*\"lossy\""
+    [[ $(named) =~ ^(n2/rxe0/[a-z]+ ?)+$ ]]
   done
   lab repair
   eventually 180 none 'port_(fault|warning)' >&3
+}
+
+@test "0.1% loss on an idle port is its fault within 90 s" { finds_loss 90 port_fault; }
+
+@test "0.1% loss on a busy port is its warning within 5 minutes" {
+  job n1 n2 0 12 6
+  job n3 n4 0 12 6
+  finds_loss 300 port_warning
 }
 
 @test "spot checks read ports in the gaps of a job, and find the slow one" {
@@ -94,15 +98,13 @@ named() {
   start_exporters "$(settings true)" 3>&-
   began=$SECONDS
 
-  # A scrape takes CPU time that an emulated guest needs for the job's packets.
   healthy_ports_passed() {
     sleep 10
     metrics | awk '/port_spot_ratio/ && $NF >= 0.75 && !/^n2 .*rxe0/ {print $1, substr($2, 1, 30)}' >>"$LAB_DIR/passed"
     (($(sort --unique "$LAB_DIR/passed" | wc --lines) == 7))
   }
   eventually 180 healthy_ports_passed >&3
-  warned() { [[ $(named) == n2/rxe0/slow_under_load ]]; }
-  eventually $((began + 300 - SECONDS)) warned
+  eventually $((began + 300 - SECONDS)) has_named '^n2/rxe0/slow_under_load$'
   echo "# the warning after $((SECONDS - began)) s" >&3
   some 'n2 port_warning\{device="rxe0".*"slow_under_load"'
   api n2 / | grep 'in a spot check'
