@@ -47,8 +47,9 @@ std::optional<Direction> Node::spot_check_due(LocalPort& port, Time now) {
 
   const auto interval = spots.budget.interval();
   if (spots.delay < 0) {
+    // Until the routine one is due, a suspect neighbour can have this port as its witness.
+    spots.delay = 1 + random_.fraction() / 2;
     // The first ones are spread over an interval.
-    spots.delay = 1 + random_.fraction() / 4;
     if (!spots.budget.last()) spots.next_try = now + scaled(interval, random_.fraction());
   }
   const auto read_at = [&](Direction direction) {
@@ -88,7 +89,9 @@ void Node::add_spot_checks(std::vector<Task>& tasks, Time now) {
     task.transfer = TransferKind();
     task.flow_label = flow_label_from(random_.next());
     tasks.push_back(std::move(task));
-    spots.next_try = now + random_.between(settings_.slot / 2, settings_.slot);
+    // A suspect must find a gap in the jobs and a witness with budget at once, so most of its tries miss.
+    const auto wait = spots.suspect() && !idle ? settings_.slot / 4 : settings_.slot;
+    spots.next_try = now + random_.between(wait / 2, wait);
   }
 }
 
