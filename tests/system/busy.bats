@@ -15,6 +15,7 @@ teardown_file() { lab down; }
 
 setup() {
   reset_exporters
+  rm -f "$LAB_DIR"/share/logs/*.log
   stop_jobs
   rate=50
   # A count is paced by the line rate, and takes 8 s at this one.
