@@ -24,6 +24,11 @@ class Level {
     const double gap = below_peers_ ? kThresholds.below_peers / 2 : kThresholds.below_peers;
     below_peers_ = known == ratios_.size() && own_ < usual_ * (1 - gap);
   }
+  void forget_readings() {
+    count_ = 0;
+    own_ = 0;
+    below_peers_ = false;
+  }
   void add_peer(const std::string& peer, float level) {
     if (level > 0) peers_.add(peer, level);
   }

@@ -74,6 +74,8 @@ void LinkDiagnosis::port_faults_changed() {
 
 void LinkDiagnosis::observe(const ProbeResult& result, bool one_peer_port, Time now) {
   if (!result.reached && !result.failed()) return;
+  // Congestion does not excuse a port's retest, but it may well explain the link that the retest took.
+  if (result.purpose == Purpose::retest && result.failed() && result.congested) return;
   const auto& [mine, theirs] = result.ends.items;
   LinkKey link{mine.port, theirs.node, theirs.port};
   auto& links = by_port_[link.port];

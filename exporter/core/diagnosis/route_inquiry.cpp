@@ -31,9 +31,10 @@ std::optional<Task> RouteInquiry::control(InquiryContext& context, std::span<con
     asked_ = Way::near_peer;
     task.responder =
         cluster.members()[cluster.nearness(best_.rail).outward(*context.membership.index, turn / 4)];
-  } else if (turn % 4 == 3 && !passed(Way::sibling_rail) && !siblings.empty()) {
+  } else if (!siblings.empty() &&
+             (steady_jobs_ ? turn % 4 >= 2 : turn % 4 == 3 && !passed(Way::sibling_rail))) {
     asked_ = Way::sibling_rail;
-    task.ports = {siblings[turn / 4 % siblings.size()]};
+    task.ports = {siblings[siblings_asked_++ % siblings.size()]};
   }
   if (asked_ != Way::other_label) task.responder_port.reset();
   return task;
@@ -42,9 +43,9 @@ std::optional<Task> RouteInquiry::control(InquiryContext& context, std::span<con
 void RouteInquiry::record(const ProbeResult* result) {
   if (asked_ != Way::route) {
     // A sibling rail shows what jobs leave only if they load it alike.
-    if (result != nullptr && result->passed() &&
-        (asked_ != Way::sibling_rail || result->steady_jobs >= steady_jobs_))
-      passed_[static_cast<size_t>(asked_)] = true;
+    if (result == nullptr || (asked_ == Way::sibling_rail && result->steady_jobs < steady_jobs_)) return;
+    passes_[static_cast<size_t>(asked_)] += result->passed();
+    siblings_low_ += asked_ == Way::sibling_rail && result->failed();
     return;
   }
   if (result == nullptr || !result->ratio()) {
@@ -68,9 +69,11 @@ bool RouteInquiry::has_ceiling() const {
 }
 
 LinkInquiry::Next RouteInquiry::conclude(bool has_siblings) const {
-  // A job without gaps can hold one path, or all that it loads alike, at a ceiling of its own.
-  const bool may_be_jobs =
-      steady_jobs_ && (passed(Way::other_label) || (has_siblings && !passed(Way::sibling_rail)));
+  // Jobs without gaps can hold one path at a ceiling of their own, or by chance all paths of one rail. But
+  // then they hold many paths of the other rails too.
+  const bool siblings_are_free =
+      passes_[static_cast<size_t>(Way::sibling_rail)] >= kThresholds.free_siblings * (1 + siblings_low_);
+  const bool may_be_jobs = steady_jobs_ && (passed(Way::other_label) || (has_siblings && !siblings_are_free));
   if (!has_ceiling() || may_be_jobs) return LinkInquiry::GivenUp();
   if (passed(Way::other_label)) return Blame::path;
   if (passed(Way::near_peer)) return Blame::switch_;

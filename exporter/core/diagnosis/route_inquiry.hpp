@@ -19,11 +19,11 @@ class RouteInquiry {
   ProbeResult failure() const;
 
  private:
-  // The route itself, and the controls, each of which is tried until it has passed once.
+  // The route itself, and the controls.
   enum class Way : uint8_t { route, other_label, sibling_rail, near_peer };
 
   std::optional<Task> control(InquiryContext& context, std::span<const PortId> siblings);
-  bool passed(Way way) const { return passed_[static_cast<size_t>(way)]; }
+  bool passed(Way way) const { return passes_[static_cast<size_t>(way)] > 0; }
   bool has_ceiling() const;
   LinkInquiry::Next conclude(bool has_siblings) const;
 
@@ -33,7 +33,9 @@ class RouteInquiry {
   size_t skips_ = 0;
   bool refuted_ = false;
   bool steady_jobs_;
-  std::array<bool, 4> passed_{};  // by Way
+  std::array<int, 4> passes_{};  // by Way
+  size_t siblings_asked_ = 0;
+  int siblings_low_ = 0;
   size_t controls_ = 0;
   Way asked_ = Way::route;
 };

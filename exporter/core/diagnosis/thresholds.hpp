@@ -65,6 +65,8 @@ struct Thresholds {
   size_t route_tries = 128;
   // Of those, at one level. What is left beside several jobs' flows changes with each that starts or stops.
   double share_at_ceiling = 0.4;
+  // Passes on other rails, and as many again for each low reading there, show that jobs leave those free.
+  int free_siblings = 6;
   // In a row, a slot or more apart, which outlasts a burst of stalls.
   int low_spot_checks = 6;
   // Packets, with each witness. At 0.1% loss, a count has ten.

@@ -195,7 +195,13 @@ void Node::collect_events(Time now, bool conditions_changed) {
       event.fault.evidence.counters_moved = port->conditions.counters_moved();
     events_.push_back(std::move(event));
   }
-  if (changed) replace_findings(faults_, standing_faults(), now);
+  if (!changed) return;
+  // What a port read while it was broken says nothing of it after the repair.
+  for (const auto& fault : faults_) {
+    if (auto* port = ports_.find(fault.port))
+      std::ranges::for_each(port->statistics.levels, &Level::forget_readings);
+  }
+  replace_findings(faults_, standing_faults(), now);
 }
 
 void Node::warn(Reason reason, const std::string& detail) {

@@ -59,6 +59,17 @@ TEST(Level, FivePercentUnderThePeersIsBelowThemAndTwoIsNot) {
   }
 }
 
+TEST(Level, ReadingsOfAPortThatIsAtFaultAreForgotten) {
+  TestNode here("n1", "peers: n[1-4]\nprobe: {quiet_period: 0}");
+  auto& level = here.scan().node.port({"mlx5_0"})->statistics.levels[0];
+  for (const auto* peer : {"a", "b"}) level.add_peer(peer, 1);
+  for (int i = 0; i < 64; ++i) level.add(0.88, 0.9);
+  EXPECT_THAT(here.warnings(), testing::ElementsAre("mlx5_0:1 below_peers"));
+  pull_cable(here.ports[0]);
+  here.scan().ports[0] = healthy_port(0);
+  EXPECT_THAT(here.scan().warnings(), testing::IsEmpty());
+}
+
 // Node n3 asks, and n2 and n4 are its witnesses.
 class Counting : public testing::Test {
  protected:
