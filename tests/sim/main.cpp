@@ -72,7 +72,8 @@ int usage() {
              "usage: fleet_sim SCENARIO [--nodes 64] [--seed 1] [--topology on|off] [--length 10m]\n"
              "                 [--network roce|oversubscribed|infiniband] [--bursts 1h] [--spare 0]\n"
              "                 [--busy 5%] [--jobs {}]\n"
-             "--bursts is the mean time between a host's bursts of stalls. --spare ports may be named late.\n"
+             "--bursts is the mean time between a host's bursts of stalls. --spare ports may be named or "
+             "cleared late.\n"
              "Exits 1 if a figure misses its target. It takes at least {} nodes.\n\n",
              fmt::join(kNames<JobShape>, "|"), kFewestNodes);
   for (const auto& scenario : kScenarios) fmt::print(stderr, "  {:<20}{}\n", scenario.name, scenario.summary);

@@ -22,12 +22,13 @@ class Breakages {
   }
   size_t broken() const { return broken_; }
 
-  void score(Scorecard& card) {
+  void score(Scorecard& card, size_t spare = 0) {
     const auto named = delays_.size();
     card.percent_at_least("precision", named, named + false_alarms_, 99.5);
     card.percent_at_least("recall", named, broken_, 99.5);
     card.percent_at_least("right direction", named - wrong_directions_, named, 99.5);
-    card.percent_at_least("cleared after the repair", named - uncleared_, named, 99.5);
+    card.percent_at_least("cleared after the repair", named - uncleared_, named,
+                          99.5 - 100 * static_cast<double>(spare) / static_cast<double>(broken_));
     std::ranges::sort(delays_);
     if (named > 0) Scorecard::note("median time to name a port", to_seconds(delays_[named / 2]), " s");
     card.no_harm(fleet_);
@@ -111,7 +112,7 @@ void bad_ports(const Run& run, Scorecard& card) {
   const auto broken = breakages.broken();
   card.percent_at_least("named within 3 slots", breakages.named_within(3 * NodeSettings().slot), broken,
                         98 - 100 * static_cast<double>(run.spare) / static_cast<double>(broken));
-  breakages.score(card);
+  breakages.score(card, run.spare);
 }
 
 void ports_near_the_mark(const Run& run, Scorecard& card) {

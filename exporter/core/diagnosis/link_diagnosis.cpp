@@ -11,6 +11,16 @@ bool same_ports(const LinkKey& a, const LinkKey& b) {
   return a.port == b.port && a.peer == b.peer && a.peer_port == b.peer_port;
 }
 
+// Congestion does not excuse a port's retest. But it may explain the link that the retest took, unless both
+// ports keep failing with everyone, as they do on a slow leaf or rail.
+bool may_be_congestion(const ProbeResult& result) {
+  const auto keeps_failing = [&](Role role) {
+    return result.ends[role].health.standing(result.ability(role)) >= Standing::failing;
+  };
+  return result.purpose == Purpose::retest && result.failed() && result.congested &&
+         !(keeps_failing(Role::initiator) && keeps_failing(Role::responder));
+}
+
 std::optional<Rate> rate_if_any(float value) { return value > 0 ? std::optional(Rate{value}) : std::nullopt; }
 
 }  // namespace
@@ -74,8 +84,7 @@ void LinkDiagnosis::port_faults_changed() {
 
 void LinkDiagnosis::observe(const ProbeResult& result, bool one_peer_port, Time now) {
   if (!result.reached && !result.failed()) return;
-  // Congestion does not excuse a port's retest, but it may well explain the link that the retest took.
-  if (result.purpose == Purpose::retest && result.failed() && result.congested) return;
+  if (may_be_congestion(result)) return;
   const auto& [mine, theirs] = result.ends.items;
   LinkKey link{mine.port, theirs.node, theirs.port};
   auto& links = by_port_[link.port];
