@@ -8,7 +8,8 @@ RELEASE=a0b141c
 setup_file() {
   [[ -z ${OLD_FABRICPROBE:-} ]] || return 0
   git -C "$BATS_TEST_DIRNAME/../.." archive $RELEASE | tar --extract --directory "$BATS_FILE_TMPDIR"
-  "$BATS_FILE_TMPDIR/scripts/build"
+  # That release was written for Debian's compiler, which its script installs.
+  CC=gcc-12 CXX=g++-12 "$BATS_FILE_TMPDIR/scripts/build"
   export OLD_FABRICPROBE=$BATS_FILE_TMPDIR/build/fabricprobe
 }
 
