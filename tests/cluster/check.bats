@@ -48,6 +48,7 @@ links() { holds --arg joined "$1" '[.links[] | "\(.node)/\(.device)>\(.peer)/\(.
   holds 'all(.links[]; .attempts > 1)'
 }
 
+# bats test_tags=slow
 @test "size, count, duration, QPs, time-out and NUMA node shape the transfer" {
   local one=(n1 n2 --devices rxe0)
   moved() { lab on n2 cat /sys/class/net/rail0/statistics/rx_bytes; }
@@ -80,10 +81,11 @@ links() { holds --arg joined "$1" '[.links[] | "\(.node)/\(.device)>\(.peer)/\(.
   lab split 0 30mbit n3 n4
   check 1 n1 n2 --against n3,n4 --quick --devices rxe0 --at-once "${slow[@]}"
   holds '.suspects == []'
+  lab rate-all 100mbit
+  lab repair
 }
 
 @test "rdma_cm connects too, for check and for the tournament" {
-  lab rate-all 100mbit
   lab repair
   on_nodes '/run/lab/modprobe rdma_ucm' n1 n2
   check 0 n1 n2 --devices rxe0 --connection rdma_cm

@@ -54,6 +54,7 @@ repaired() {
   repaired n4/rxe0
 }
 
+# bats test_tags=slow
 @test "a black hole and a pulled cable end in a reason, while the other rail carries on" {
   lab blackhole n1 1
   lab pull-cable n3 1

@@ -28,6 +28,7 @@ devices() {
   devices n3 rxe0:rail0 rxe1:rail1
 }
 
+# bats test_tags=slow
 @test "probing goes on after a GID moves, and over IPv6 alone" {
   fresh_start "$(pair)" n1 n2
   eventually "$PATIENCE" links_pass 4
@@ -70,6 +71,7 @@ devices() {
   on_nodes 'cp /run/hosts /etc/hosts; ip link del docker0; ip link del dead0' n1 n2
 }
 
+# bats test_tags=slow
 @test "a key rotation, a rolling change of the list and a clock skew fail no link" {
   lab on n3 'date --set="+3 seconds"'
   fresh_start "$(config 'peers=peers: n[1-3]')" n1 n2 n3

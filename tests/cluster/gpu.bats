@@ -56,6 +56,7 @@ behave() { lab on "$1" "echo ${*:2} >/run/fake-gpu"; }
   [[ $(raised) == '[]' ]]
 }
 
+# bats test_tags=slow
 @test "a driver that hangs is killed, and the exporter goes on" {
   behave n2 hang
   fresh_start "$(with_gpus 'peers=peers: n[1-2]')" n1 n2
