@@ -48,7 +48,9 @@ std::shared_ptr<Exporter> Fleet::exporter(size_t node) {
 Async<> Fleet::dismiss_when_unused(size_t node) {
   for (int unused = 0; unused < 2; unused = exporters_[node].use_count() == 1 ? unused + 1 : 0)
     co_await sleep_for(3s);
-  exporters_[node].reset();
+  // Its last look at the counters may still be due.
+  const auto leaving = std::exchange(exporters_[node], nullptr);
+  co_await sleep_for(1s);
 }
 
 Async<> Fleet::run_exporter(size_t node) {
