@@ -47,6 +47,9 @@ load common
   MODELS=amd fleet_up 2 "${QUICK[@]}"
   eventually "$PATIENCE" measured n1
   lend_to_pod n1 ionic_1
+  # On its way to vfio, a function has no driver for a moment.
+  unbind_driver n1 ionic_2
+  sleep 1
   bind_to_vfio n1 ionic_2
   eventually "$PATIENCE" says n1 '^OK: 6 of 8 ports active, no faults; 2 not probed \(lent\)$'
   put_back n1 ionic_1

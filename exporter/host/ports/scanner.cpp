@@ -13,6 +13,9 @@ constexpr Duration kVisitPatience = 5s;
 // After its patience. Firmware that is busy with a job's queue pairs can be late, but not by this much.
 constexpr Duration kHangToAccuse = 20s;
 
+// A function passes from one driver to the next in steps, and is read at every scan meanwhile.
+constexpr Duration kDriverChange = 10s;
+
 Port without_tables(Port port) {
   port.gids.clear();
   port.pkeys.clear();
@@ -139,7 +142,8 @@ void Scanner::read_host(const Orders& orders) {
   if (!listed) return;
   const auto& present = *listed;
   std::unique_lock lock(mutex_);
-  if (present == known_devices() && orders.depth == Depth::state && bus_.read) return;
+  if (present != known_devices() && bus_.read) drivers_settle_at_ = Clock::now() + kDriverChange;
+  if (orders.depth == Depth::state && bus_.read && Clock::now() >= drivers_settle_at_) return;
   lock.unlock();
   // A device that has left must not be seen without the function that it has left behind. If this hangs, the
   // next scan goes on without it, and `present` may be stale by the time that it returns.

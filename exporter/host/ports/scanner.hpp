@@ -111,6 +111,7 @@ class Scanner {
   std::vector<PhysicalSample> physical_samples_;
   bool look_deeper_ = false;
   Time last_timing_ = Clock::now();
+  Time drivers_settle_at_{};
 };
 
 // One whole look, for a command. It returns even if a device hangs.
