@@ -8,14 +8,16 @@ RouteInquiry::RouteInquiry(LinkKey link, const ProbeResult& excused)
 LinkInquiry::Next RouteInquiry::next(InquiryContext& context, std::span<const PortId> siblings) {
   // Behind a slow link many ports ask the same few, and the inquiries that are furthest along go on.
   if (refuted_ || skips_ > ratios_.size()) return LinkInquiry::GivenUp();
-  if (ratios_.size() >= kThresholds.route_tries) return conclude(!siblings.empty());
+  if (ratios_.size() >= (steady_jobs_ ? kThresholds.labels_beside_steady_jobs : kThresholds.route_tries))
+    return conclude(!siblings.empty());
 
-  const bool control_is_due = asked_ == Way::route && ratios_.size() >= 4 * (controls_ + 1);
+  const bool control_is_due = asked_ == Way::route && (steady_jobs_ || ratios_.size() >= 4 * (controls_ + 1));
   auto task = control_is_due ? control(context, siblings) : std::nullopt;
   const auto delay = task ? 0s : 3 * context.jitter() / 2;
   if (!task) {
     asked_ = Way::route;
-    task = repeat_of(link_, best_.flow_label, context.membership.name);
+    // A job without gaps can hold any one path, so only a link with no free path says anything.
+    task = repeat_of(link_, steady_jobs_ ? context.fresh_label() : best_.flow_label, context.membership.name);
   }
   task->purpose = Purpose::route_check;
   return Step{std::move(*task), delay};
@@ -31,8 +33,7 @@ std::optional<Task> RouteInquiry::control(InquiryContext& context, std::span<con
     asked_ = Way::near_peer;
     task.responder =
         cluster.members()[cluster.nearness(best_.rail).outward(*context.membership.index, turn / 4)];
-  } else if (!siblings.empty() &&
-             (steady_jobs_ ? turn % 4 >= 2 : turn % 4 == 3 && !passed(Way::sibling_rail))) {
+  } else if (!siblings.empty() && (steady_jobs_ || (turn % 4 == 3 && !passed(Way::sibling_rail)))) {
     asked_ = Way::sibling_rail;
     task.ports = {siblings[siblings_asked_++ % siblings.size()]};
   }
@@ -69,10 +70,11 @@ bool RouteInquiry::has_ceiling() const {
 }
 
 LinkInquiry::Next RouteInquiry::conclude(bool has_siblings) const {
-  // Jobs without gaps can hold one path at a ceiling of their own, or by chance all paths of one rail. But
-  // then they hold many paths of the other rails too.
+  // Jobs without gaps can by chance hold all paths of one rail. But that takes a flow for each path, and so
+  // many flows leave only 37% of the other rails' paths free.
+  const auto free = passes_[static_cast<size_t>(Way::sibling_rail)];
   const bool siblings_are_free =
-      passes_[static_cast<size_t>(Way::sibling_rail)] >= kThresholds.free_siblings * (1 + siblings_low_);
+      free >= kThresholds.free_siblings * (free + siblings_low_ + kThresholds.spare_siblings);
   const bool may_be_jobs = steady_jobs_ && (passed(Way::other_label) || (has_siblings && !siblings_are_free));
   if (!has_ceiling() || may_be_jobs) return LinkInquiry::GivenUp();
   if (passed(Way::other_label)) return Blame::path;

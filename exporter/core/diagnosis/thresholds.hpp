@@ -63,10 +63,14 @@ struct Thresholds {
 
   // Low bursts in a row on a congested route. They take over two minutes, which is many steps of any job.
   size_t route_tries = 128;
+  // Beside jobs without gaps, waiting is no use, and each burst takes another path instead.
+  size_t labels_beside_steady_jobs = 48;
   // Of those, at one level. What is left beside several jobs' flows changes with each that starts or stops.
   double share_at_ceiling = 0.4;
-  // Passes on other rails, and as many again for each low reading there, show that jobs leave those free.
-  int free_siblings = 6;
+  // Of the bursts on other rails, which pass where jobs leave a path free. Far enough above 37% for chance.
+  double free_siblings = 0.5;
+  // Counted as low ones, so that a few lucky bursts prove nothing.
+  int spare_siblings = 8;
   // In a row, a slot or more apart, which outlasts a burst of stalls.
   int low_spot_checks = 6;
   // Packets, with each witness. At 0.1% loss, a count has ten.
