@@ -55,6 +55,11 @@ groups:
           max by (job, instance, device, port, rail, reason, direction, switch, switch_port) (fabricprobe_port_fault)
           * on (job, instance) group_left (node) instance:fabricprobe_node:info
 
+      # Several nodes report each cable, and may know its near switch by different addresses.
+      - record: cable:fabricprobe_fault:info
+        expr: |
+          topk by (job, cable) (1, count by (job, cable, rail, reason, where) (fabricprobe_cable_fault))
+
       # Failing links for which no port is to blame. A paused node's verdicts only age, so they do not count.
       - record: port:fabricprobe_fabric_failing_links:sum
         expr: |
@@ -190,11 +195,35 @@ groups:
             {{ first . | value | humanizePercentage }} of the expected rate{{ end }}
           runbook: docs/runbook.md#fabricproberaildegraded
 
+      - alert: FabricprobeCableFault
+        expr: group by (job, cable) (fabricprobe_cable_fault{reason!="withdrawn"})
+        for: 1m
+        keep_firing_for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: &cable_summary >-
+            {{ with printf "topk(1, last_over_time(cable:fabricprobe_fault:info{job=%q,cable=%q}[5m]))" $labels.job $labels.cable | query }}
+            {{- $cable := (first .).Labels }}Rail {{ $cable.rail }}, {{ $cable.where }}: {{ $cable.reason }}{{ end }}
+          runbook: docs/runbook.md#fabricprobecablefault
+
+      - alert: FabricprobeUplinkWithdrawn
+        expr: |
+          group by (job, cable) (fabricprobe_cable_fault{reason="withdrawn"})
+          unless group by (job, cable) (fabricprobe_cable_fault{reason!="withdrawn"})
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: *cable_summary
+          runbook: docs/runbook.md#fabricprobeuplinkwithdrawn
+
       # Every port on the rail may have a failing link to the bad switch, but those under it have the most.
       - alert: FabricprobeSwitchDegraded
         expr: |
           sum by (job, rail) (port:fabricprobe_fabric_failing_links:sum{blame="switch"})
           unless on (job, rail) rail:fabricprobe_fault:ratio
+          unless on (job, rail) fabricprobe_cable_fault{reason!="withdrawn"}
         for: 5m
         keep_firing_for: 2m
         labels:
@@ -217,6 +246,7 @@ groups:
             or on (job, instance, device, port, blame) port:fabricprobe_fabric_failing_links:sum{blame=~"path|unknown"}
           )
           unless on (job, rail) rail:fabricprobe_fault:ratio
+          unless on (job, rail) fabricprobe_cable_fault{reason!="withdrawn"}
         for: 10m
         keep_firing_for: 2m
         labels:

@@ -126,6 +126,7 @@ class Check {
       judge_.emplace(findings_, plan_->participants(),
                      std::make_shared<Cluster>(Members(names), setup_.topology, setup_.rail_topologies),
                      fresh_seed());
+      judge_->set_switches(setup_.cabling.addresses);
       show_progress("watching for jobs", 0);
       if (!options_.tuning.force && options_.shape.kinds.front()) co_await hosts_.await_first_watch();
       Sweeper sweeper(loop_, hosts_, *judge_, options_,

@@ -3,37 +3,41 @@
 #include <functional>
 #include <map>
 
-#include "exporter/config/neighbors/neighbors_file.hpp"
-#include "probe/hardware/port.hpp"
+#include "exporter/neighbor_reader/management.hpp"
 
 namespace fabricprobe {
 
-// This node's InfiniBand ports whose links are up.
-std::vector<PortId> linked_infiniband_ports();
+// A switch that refuses for want of a key sends a trap to the subnet manager each time. So it is asked half
+// as often after each refusal, down to once a day.
+struct Backoff {
+  Duration wait{};
+  Time next{};
+
+  void refused(Duration first_wait, Time now) {
+    wait = std::clamp<Duration>(2 * wait, first_wait, 24h);
+    next = now + wait;
+  }
+};
 
 // With two Get requests on the directed route of one hop.
 Result<SwitchPort> ask_switch(const PortId& port);
 
-// What a switch is called, from its node description. One that nobody has named goes by its GUID.
-std::string switch_name(std::string_view description, const std::string& guid);
-
-// Decides when each port's switch is asked. One that refuses for want of a key sends a trap to the subnet
-// manager each time, so it is asked less and less often.
+// Decides when each port's switch is asked.
 class SwitchAsker {
  public:
   using Ask = std::function<Result<SwitchPort>(const PortId&)>;
 
-  explicit SwitchAsker(Ask ask = ask_switch) : ask_(std::move(ask)) {}
+  explicit SwitchAsker(Duration interval, Ask ask = ask_switch) : interval_(interval), ask_(std::move(ask)) {}
 
   Neighbors look(const std::vector<PortId>& linked, Time now);
 
  private:
   struct Asked {
     Result<SwitchPort> answer;
-    Duration wait{};
-    Time next{};
+    Backoff backoff;
   };
 
+  Duration interval_;
   Ask ask_;
   std::map<PortId, Asked> ports_;
 };

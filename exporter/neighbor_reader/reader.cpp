@@ -18,18 +18,25 @@ void keep_last_answers(Neighbors& fresh, const Neighbors& before) {
   }
 }
 
-Result<void> update_neighbors(const std::filesystem::path& file, const std::string& lldp_socket,
-                              SwitchAsker& switches) {
+Result<void> NeighborReader::update() {
+  const auto now = std::chrono::system_clock::now();
+  const auto before = read_neighbors(options_.output, now).value_or(Neighbors());
   const auto infiniband = linked_infiniband_ports();
-  auto neighbors = switches.look(infiniband, Clock::now());
-  if (const auto cables = ask_lldpd(lldp_socket)) {
+  auto neighbors = switches_.look(infiniband, Clock::now());
+  const auto wanted = read_leaves_to_read(leaves_to_read_file(options_.state_dir));
+  for (const auto& port : infiniband) {
+    const auto cable = std::ranges::find(neighbors.cables, to_string(port), &SeenCable::device);
+    if (cable == neighbors.cables.end()) continue;
+    neighbors.uplinks.append_range(uplinks_.look(
+        port, cable->end, std::ranges::contains(wanted, cable->device), before.uplinks, Clock::now()));
+  }
+  if (const auto cables = ask_lldpd(options_.lldp_socket)) {
     neighbors.cables.insert(neighbors.cables.end(), cables->begin(), cables->end());
   } else {
     neighbors.troubles.push_back("Ethernet: " + cables.error());
   }
-  const auto now = std::chrono::system_clock::now();
-  keep_last_answers(neighbors, read_neighbors(file, now).value_or(Neighbors()));
-  return write_neighbors(file, neighbors, now);
+  keep_last_answers(neighbors, before);
+  return write_neighbors(options_.output, neighbors, now);
 }
 
 }  // namespace fabricprobe

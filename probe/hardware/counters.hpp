@@ -67,4 +67,10 @@ struct Traffic {
   bool operator==(const Traffic&) const = default;
 };
 
+// Packets that came out of order, as the two ends of a flow count them.
+inline uint64_t resends_in(const Counters& counters) {
+  return counters[Counter::sequence_errors].value_or(CounterValue()).value +
+         counters[Counter::out_of_sequence].value_or(CounterValue()).value;
+}
+
 }  // namespace fabricprobe

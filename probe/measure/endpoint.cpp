@@ -96,6 +96,11 @@ class VerbsEndpoint final : public Endpoint {
     return {};
   }
 
+  bool has_heard() override {
+    const auto next = queues_->next_expected_packet();
+    return next && *next != remote_.queue_pairs.front().first_psn;
+  }
+
   void cancel() override { cancelled_ = true; }
 
  private:

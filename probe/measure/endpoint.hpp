@@ -30,6 +30,9 @@ class Endpoint {
   // After a complete transfer: whether the right bytes arrived, if this is the end that received them.
   virtual Attempt<void> verify() = 0;
 
+  // Whether any of the peer's requests has come in.
+  virtual bool has_heard() { return false; }
+
   // Makes run() return soon. From any thread.
   virtual void cancel() = 0;
 };

@@ -24,6 +24,7 @@ struct Measurement {
   std::optional<uint32_t> failed_label;
   bool another_label_passed = false;
   Direction failed_direction = Direction::both;
+  bool heard = false;  // by the responder, if the spec asks
 
   // A timed transfer: `bytes` were posted after the clock started, and had completed after `elapsed`.
   uint64_t bytes = 0;

@@ -63,6 +63,9 @@ struct ProbeSpec {
   Connection connection = Connection::direct;
   std::optional<int> numa_node;  // for threads and buffers, instead of the NIC's
   std::optional<CountPlan> count;
+  // The responder of a light probe tells whether it heard anything. If so, what was lost was lost on the way
+  // back.
+  bool asks_if_heard = false;
 
   // For which it may keep the wire, beyond the time limits of single calls.
   Duration deadline() const {

@@ -130,6 +130,13 @@ Attempt<void> Queues::apply(size_t queue_pair, const Transition& step) {
   return zero_or_errno(modify(*pairs_[queue_pair], step), "ibv_modify_qp", device_->port());
 }
 
+std::optional<uint32_t> Queues::next_expected_packet() const {
+  ibv_qp_attr attributes{};
+  ibv_qp_init_attr created_with{};
+  if (ibv_query_qp(pairs_.front().get(), &attributes, IBV_QP_RQ_PSN, &created_with) != 0) return std::nullopt;
+  return attributes.rq_psn;
+}
+
 void Queues::halt() {
   for (auto& pair : pairs_) modify(*pair, {.attributes = {.qp_state = IBV_QPS_ERR}, .mask = IBV_QP_STATE});
 }

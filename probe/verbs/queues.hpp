@@ -35,6 +35,8 @@ class Queues {
   std::optional<Ece> ece() const;
   // For a connection manager, which chooses the attributes itself.
   Attempt<void> apply(size_t queue_pair, const Transition& step);
+  // The sequence number that the first QP expects next, if the NIC tells.
+  std::optional<uint32_t> next_expected_packet() const;
   // Stops all traffic at once.
   void halt();
 

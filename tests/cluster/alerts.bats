@@ -8,17 +8,7 @@ source "$BATS_TEST_DIRNAME/../dashboards/stack.bash"
 
 setup_file() {
   export STACK=$BATS_FILE_TMPDIR
-  mkdir -p "$STACK/cgi-bin"
-  touch "$STACK/notifications"
-  cat >"$STACK/cgi-bin/hook" <<END
-#!/bin/sh
-head -c "\$CONTENT_LENGTH" | jq --compact-output . >>"$STACK/notifications"
-printf 'Content-Type: text/plain\r\n\r\n'
-END
-  chmod +x "$STACK/cgi-bin/hook"
-  run_server "$STACK" webhook "$(lab tool busybox)" httpd -f -p 127.0.0.1:5001 -h "$STACK"
-  hurried "$dashboards/alertmanager/alertmanager.yml" 1 | sed 's|:5001/|&cgi-bin/hook/|' >"$STACK/alertmanager.yml"
-  start_alertmanager "$STACK"
+  start_notifications "$STACK"
 
   fresh_start "$(config)" 3>&-
   watch_lab "$STACK"

@@ -65,6 +65,22 @@ start_alertmanager() {
     --cluster.listen-address=
 }
 
+# start_notifications FOLDER: an Alertmanager that waits a second for a minute, and a receiver that adds each of its
+# notifications to FOLDER/notifications.
+start_notifications() {
+  mkdir -p "$1/cgi-bin"
+  touch "$1/notifications"
+  cat >"$1/cgi-bin/hook" <<END
+#!/bin/sh
+head -c "\$CONTENT_LENGTH" | jq --compact-output . >>"$1/notifications"
+printf 'Content-Type: text/plain\r\n\r\n'
+END
+  chmod +x "$1/cgi-bin/hook"
+  run_server "$1" webhook "$(lab tool busybox)" httpd -f -p 127.0.0.1:5001 -h "$1"
+  hurried "$dashboards/alertmanager/alertmanager.yml" 1 | sed 's|:5001/|&cgi-bin/hook/|' >"$1/alertmanager.yml"
+  start_alertmanager "$1"
+}
+
 # firing: prints "ALERT: SUMMARY" for each alert that fires, and fails if none does.
 firing() {
   fetch "http://$PROMETHEUS/api/v1/alerts" | jq --exit-status --raw-output \

@@ -52,7 +52,10 @@ void topology(std::string_view text) {
 
 void cabling(std::string_view text) {
   const auto cables = parse_cabling(text, "cabling");
-  if (cables) insist(!CablingPlan::of(*cables, Members({"n1"}), cables->front().node).own.empty());
+  if (!cables) return;
+  if (!cables->cables.empty())
+    insist(!CablingPlan::of(*cables, Members({"n1"}), cables->cables.front().node).own.empty());
+  if (const auto place = cables->addresses.find("10.0.0.1")) insist(!place->here.name.empty());
 }
 
 void lldp(std::string_view text) {

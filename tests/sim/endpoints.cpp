@@ -24,6 +24,9 @@ class ModelEndpoints final : public EndpointSet {
   }
   Async<> close(bool /*verify*/) override {
     for (auto& end : ends) {
+      if (end.spec.asks_if_heard && role_ == Role::responder)
+        end.measured.heard =
+            !fleet_.fabric.is_cut(route_of(end).reversed(), end.spec.path.flow_labels.front());
       if (end.spec.count && !end.problem && !end.measured.counted)
         end.measured.counted = fleet_.fabric.count({end.remote.buffer, node_, end.remote.rkey}, Clock::now());
     }
@@ -53,7 +56,7 @@ class ModelEndpoints final : public EndpointSet {
     while (Clock::now() < flow.stops()) co_await sleep_for(flow.stops() - Clock::now());
     end.measured = fleet_.fabric.end(flow);
     // Only a spot check is this short.
-    const bool is_spot_check = flow.plan.expected_time < 2 * kSpotCheckTime;
+    const bool is_spot_check = flow.plan.expected_time < 3 * kSpotCheckTime / 2;
     fleet_.harm.add(route, flow.began, end.measured.wire_time, is_spot_check);
   }
 

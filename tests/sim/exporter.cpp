@@ -82,6 +82,15 @@ Async<bool> Exporter::sample(PortId port, bool with_counters) {
   co_return true;
 }
 
+Async<Attempt<Trace>> Exporter::trace(PortId from, std::string peer, PortView /*to*/, uint32_t flow_label,
+                                      TracePlan plan) {
+  auto traced = fleet_.fabric.trace({index_, node_named(peer), rail_of(from)}, flow_label, plan);
+  ++fleet_.traces;
+  const bool asks_again = plan.asks_twice && std::ranges::any_of(traced.hops, &std::string::empty);
+  co_await sleep_for((plan.hop > 1 ? 700ms : plan.hop == 1 ? 100ms : 20ms) + (asks_again ? 1400ms : 0ms));
+  co_return traced;
+}
+
 std::unique_ptr<EndpointSet> Exporter::endpoints(Role role) { return model_endpoints(fleet_, index_, role); }
 
 Async<Attempt<Call>> Exporter::dial(Hello greeting) {

@@ -27,6 +27,8 @@ class Exporter final : public Prober, public std::enable_shared_from_this<Export
 
   std::unique_ptr<EndpointSet> endpoints(Role role) override;
   Async<bool> sample(PortId port, bool with_counters) override;
+  Async<Attempt<Trace>> trace(PortId from, std::string peer, PortView to, uint32_t flow_label,
+                              TracePlan plan) override;
   WallTime wall_time() const override { return std::chrono::system_clock::now() + skew_; }
 
  private:

@@ -12,11 +12,6 @@ constexpr double kLightProbesLostInBurst = 0.02;
 constexpr double kDropsUnderLoad = 0.001;
 constexpr double kPacketBytes = 4096;
 
-// What a new flow gets of a link that carries `flows` others, which want `load` between them.
-double share_of_link(double speed, double load, int flows) {
-  return std::max(speed - load, speed / (flows + 1));
-}
-
 }  // namespace
 
 Fabric::Fabric(const Model& model, Hosts& hosts)
@@ -66,7 +61,12 @@ bool Fabric::crosses_spine(const Route& route) const {
 }
 
 size_t Fabric::spine_for(const Route& route, uint32_t flow_label) const {
-  return mix(route.from << 42 ^ route.to << 20 ^ route.rail << 16 ^ flow_label) % model_.spines();
+  const auto hash = mix(route.from << 42 ^ route.to << 20 ^ route.rail << 16 ^ flow_label);
+  // Only the labels of a withdrawn link move, which makes it hardest to notice.
+  auto spine = hash % model_.spines();
+  for (auto again = hash; withdrawn_uplinks.contains({route.rail, false, model_.leaf_of(route.from), spine});)
+    spine = (again = mix(again)) % model_.spines();
+  return spine;
 }
 
 Measurement Fabric::light_probe(const Route& route, const Path& path, Time now) {
@@ -78,7 +78,8 @@ Measurement Fabric::light_probe(const Route& route, const Path& path, Time now) 
       hosts_.in_burst(route.from, route.rail, now) || hosts_.in_burst(route.to, route.rail, now);
   const bool by_chance = dice_.chance(in_burst ? kLightProbesLostInBurst : model_.lost_light_probes);
   const auto is_lost = [&](uint32_t label) {
-    return by_chance || either_is(Defect::unreachable) ||
+    return by_chance || either_is(Defect::unreachable) || is_cut(route, label) ||
+           is_cut(route.reversed(), label) ||
            (dead_spine && !adaptive() && crosses_spine(route) && spine_for(route, label) == dead_spine);
   };
   Measurement measured;
@@ -134,6 +135,8 @@ double Fabric::speed_of_uplink(size_t leaf, size_t rail, size_t spine, bool upwa
   const double speed = leaf == defect.leaf ? defect.uplink_speed : 1;
   if (adaptive())
     return std::min(speed, share_of_link(speed * static_cast<double>(model_.spines()), load, flows));
+  if (const auto* bad = defect_of({rail, false, leaf, spine, upwards}))
+    return share_of_link(bad->speed, load, flows);
   return share_of_link(leaf == defect.leaf && spine == 0 ? std::min(speed, defect.first_uplink_speed) : speed,
                        load, flows);
 }
@@ -156,7 +159,8 @@ void Fabric::begin(Flow& flow, const Route& route, const ProbeSpec& spec, Time n
   flow.queue_pairs = spec.path.flow_labels.size();
   const auto stall = hosts_.stall(route.from, route.to, route.rail, now);
   const auto spine = spine_for(route, spec.path.flow_labels.front());
-  const double switches = speed_of_switches(route, spine, now);
+  const double switches = std::min(speed_of_switches(route, spine, now),
+                                   speed_of_cables(route, spec.path.flow_labels.front(), flow, now));
   if (switches < 1) congest(flow);
   flow.resent |= stall.at_receiver && !adaptive() && dice_.chance(kResends);
   const double level = std::min(switches, speed_of_ends(route, flow, now));
@@ -179,6 +183,13 @@ PacketCount Fabric::count(const Route& route, Time now) {
     const auto& job = hosts_.job(node);
     loss += defect.loss;
     if (job && job->exchanges(route.rail, now) && !adaptive() && dice_.chance(0.1)) loss += kDropsUnderLoad;
+  }
+  if (!bad_cables.empty()) {
+    for (const auto& cable : cables_on(route, flow_label_from(dice_.next()))) {
+      const auto* bad = defect_of(cable);
+      if (bad != nullptr && bad->is_dead()) return {};
+      if (bad != nullptr && bad->kind == CableDefect::Kind::lossy) loss += 0.02;
+    }
   }
   uint32_t lost = 0;
   for (double packets = 0;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+
+#include "tests/sim/cables.hpp"
 #include "tests/sim/hosts.hpp"
 
 namespace fabricprobe::sim {
@@ -48,6 +51,8 @@ struct Route {
   size_t from = 0;
   size_t to = 0;
   size_t rail = 0;
+
+  Route reversed() const { return {to, from, rail}; }
 };
 
 // A timed transfer under way. The fabric holds its address, and puts off its end when another joins its path.
@@ -66,6 +71,11 @@ struct Flow {
   Time stops() const { return std::min(ends, began + plan.deadline); }
 };
 
+// What a new flow gets of a link that carries `flows` others, which want `load` between them.
+inline double share_of_link(double speed, double load, int flows) {
+  return std::max(speed - load, speed / (flows + 1));
+}
+
 // A leaf-spine fabric for each rail.
 class Fabric {
  public:
@@ -73,6 +83,9 @@ class Fabric {
 
   PortDefect& port(size_t node, size_t rail) { return ports_[node * kRails + rail].defect; }
   RailDefect& rail(size_t rail) { return rails_[rail]; }
+
+  std::map<CableId, CableDefect> bad_cables;
+  std::set<CableId> withdrawn_uplinks;
 
   // What the port's counters show now.
   Traffic traffic(size_t node, size_t rail, Time now);
@@ -83,6 +96,9 @@ class Fabric {
   Measurement end(Flow& flow);
   // Of the packets that go this way.
   PacketCount count(const Route& route, Time now);
+  // Whether a dead cable lies on it.
+  bool is_cut(const Route& route, uint32_t flow_label) const;
+  Trace trace(const Route& route, uint32_t flow_label, const TracePlan& plan);
 
  private:
   struct Port {
@@ -98,6 +114,10 @@ class Fabric {
   double speed_of_uplink(size_t leaf, size_t rail, size_t spine, bool upwards, Time now) const;
   bool crosses_spine(const Route& route) const;
   size_t spine_for(const Route& route, uint32_t flow_label) const;
+  std::vector<CableId> cables_on(const Route& route, uint32_t flow_label) const;
+  const CableDefect* defect_of(const CableId& cable) const;
+  double speed_of_core_link(const CableId& cable, Time now) const;
+  double speed_of_cables(const Route& route, uint32_t flow_label, Flow& flow, Time now);
   double speed_of_ends(const Route& route, Flow& flow, Time now);
   double speed_of_switches(const Route& route, size_t spine, Time now) const;
   void join(Flow& flow, const Route& route, size_t spine);

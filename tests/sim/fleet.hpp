@@ -45,6 +45,7 @@ class Fleet {
   std::vector<Alarm> alarms;  // of faults
   std::vector<Alarm> warnings;
   uint64_t probes = 0;
+  uint64_t traces = 0;
 
  private:
   Async<> run_exporter(size_t node);

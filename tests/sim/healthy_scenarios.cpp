@@ -42,6 +42,12 @@ void healthy_fleet(const Run& run, Scorecard& card) {
     if (of_link(alarm)) explain(alarm);
   }
   card.few_false_link_faults(fleet, std::ranges::count_if(fleet.alarms, of_link));
+  const auto of_cable = [](const Alarm& alarm) { return alarm.fault.cable.has_value(); };
+  card.none("cables accused",
+            std::ranges::count_if(fleet.alarms, of_cable) + std::ranges::count_if(fleet.warnings, of_cable));
+  Scorecard::note("traces of a node in a minute", static_cast<double>(fleet.traces) /
+                                                      static_cast<double>(run.model.nodes) /
+                                                      (to_seconds(run.length) / 60));
   for (const auto& warning : fleet.warnings) explain(warning);
   Scorecard::note("warnings", static_cast<double>(fleet.warnings.size()));
   Scorecard::note("probes", static_cast<double>(fleet.probes));

@@ -28,6 +28,9 @@ constexpr std::array kScenarios{
     Scenario{"spot-checks", spot_checks,
              "one job spans the fleet, and 2% of ports have 60% of their speed or less"},
     Scenario{"below-peers", ports_below_peers, "1% of ports pass, but are 5% under the usual level"},
+    Scenario{"cables", bad_cables,
+             "five cables between the switches of each rail are bad, and half of the nodes run jobs"},
+    Scenario{"withdrawn", withdrawn_uplink, "halfway through, routing withdraws one uplink"},
     Scenario{"healthy", healthy_fleet, "nothing is wrong"},
     Scenario{"busy", busy_fleet, "95% of nodes run jobs"},
     Scenario{"check", check_all_pairs, "`check` sweeps an idle fleet in which 2% of ports are bad"},
@@ -70,12 +73,12 @@ bool set_flag(Run& run, std::string_view flag, std::string_view value) {
 int usage() {
   fmt::print(stderr,
              "usage: fleet_sim SCENARIO [--nodes 64] [--seed 1] [--topology on|off] [--length 10m]\n"
-             "                 [--network roce|oversubscribed|infiniband] [--bursts 1h] [--spare 0]\n"
+             "                 [--network {}] [--bursts 1h] [--spare 0]\n"
              "                 [--busy 5%] [--jobs {}]\n"
              "--bursts is the mean time between a host's bursts of stalls. --spare ports may be named or "
              "cleared late.\n"
              "Exits 1 if a figure misses its target. It takes at least {} nodes.\n\n",
-             fmt::join(kNames<JobShape>, "|"), kFewestNodes);
+             fmt::join(kNames<Network>, "|"), fmt::join(kNames<JobShape>, "|"), kFewestNodes);
   for (const auto& scenario : kScenarios) fmt::print(stderr, "  {:<20}{}\n", scenario.name, scenario.summary);
   return 2;
 }

@@ -68,8 +68,10 @@ void boot(Node& node, const Model& model, const std::shared_ptr<const Cluster>& 
       now);
   std::vector<PortReport> ports;
   ports.reserve(kRails);
-  for (size_t rail = 0; rail < kRails; ++rail)
+  for (size_t rail = 0; rail < kRails; ++rail) {
     ports.push_back(healthy_port(rail, model.network == Network::infiniband));
+    if (model.is_routed()) ports.back().subnet = fmt::format("10.{}.{}.0/24", rail, model.leaf_of(index));
+  }
   node.update_ports({ports}, now);
 }
 

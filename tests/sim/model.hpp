@@ -16,8 +16,12 @@ enum class Network : uint8_t {
   roce,            // a flow's label picks its spine, and there are as many spines as a leaf has nodes
   oversubscribed,  // the same, with a quarter of the spines
   infiniband,      // adaptive routing spreads each flow over all spines that work, and no packet is lost
+  routed,          // RoCE with a subnet for each leaf, whose switches answer traces
+  three_tiers,     // the same in four pods, with a core switch for each of a spine's uplinks
 };
-constexpr auto names_of(Network) { return names("roce", "oversubscribed", "infiniband"); }
+constexpr auto names_of(Network) {
+  return names("roce", "oversubscribed", "infiniband", "routed", "three-tiers");
+}
 
 enum class JobShape : uint8_t {
   long_bursts,  // a training job exchanges gradients for seconds, then computes
@@ -60,6 +64,9 @@ struct Model {
   size_t leaf_of(size_t node) const { return node / leaf_size(); }
   size_t spines() const { return network == Network::oversubscribed ? leaf_size() / 4 : leaf_size(); }
   size_t leaves() const { return leaf_of(nodes - 1) + 1; }
+  size_t pods() const { return network == Network::three_tiers ? 4 : 1; }
+  size_t pod_of(size_t leaf) const { return leaf * pods() / leaves(); }
+  bool is_routed() const { return network >= Network::routed; }
 };
 
 class Dice : public Random {

@@ -29,6 +29,10 @@ void lossy_ports(const Run& run, Scorecard& card);
 void spot_checks(const Run& run, Scorecard& card);
 void ports_below_peers(const Run& run, Scorecard& card);
 
+// On a routed network.
+void bad_cables(const Run& run, Scorecard& card);
+void withdrawn_uplink(const Run& run, Scorecard& card);
+
 // Nothing is at fault.
 void healthy_fleet(const Run& run, Scorecard& card);
 void busy_fleet(const Run& run, Scorecard& card);

@@ -124,6 +124,23 @@ Async<> Sweeper::run_step(const SweepStep& step) {
   const auto late = [](const auto& list) { return !list.empty() && list.front().has(Reason::host_stall); };
   if (step.together && std::ranges::any_of(results, late)) lead_ = std::min(2 * lead_, kLongestLead - 1s);
   judge_.record(step, results, pass_ratio_, Clock::now());
+  co_await trace_routes(step, results);
+}
+
+Async<> Sweeper::trace_routes(const SweepStep& step, std::span<const std::vector<ProbeResult>> results) {
+  std::vector<Future<std::vector<std::vector<ProbeResult>>>> running;
+  for (size_t i = 0; i < results.size(); ++i) {
+    std::vector<Participants::Order> orders;
+    for (auto& task : judge_.traces_after(results[i]))
+      orders.push_back({step.meetings[i].responder, tuned(std::move(task))});
+    if (!orders.empty())
+      running.push_back(
+          start(loop_, hosts_.measure(step.meetings[i].initiator, std::move(orders), kTaskPatience)));
+  }
+  for (const auto& future : running) {
+    const auto traces = co_await future.get();
+    judge_.record_traces(*traces);
+  }
 }
 
 Async<> Sweeper::investigate() {

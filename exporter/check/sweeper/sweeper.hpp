@@ -24,6 +24,7 @@ class Sweeper {
  private:
   Async<> run_pass(const SweepPlan& plan, std::optional<Time> soak_ends);
   Async<> run_step(const SweepStep& step);
+  Async<> trace_routes(const SweepStep& step, std::span<const std::vector<ProbeResult>> results);
   Async<> investigate();
   Async<> run_retest(SweepJudge::Retest retest);
   Task tuned(Task task) const;

@@ -97,6 +97,8 @@ class Doctor {
     for (const auto& key : setup_.keys) say(true, "key", key.id());
     if (has_key_) co_await examine_peers();
     examine_clock();
+    if (!offsets_.empty() && !node_.ports().empty())
+      say(true, "cables between switches", how_cables_are_named());
     loop_.stop();
   }
 
@@ -151,7 +153,7 @@ class Doctor {
                   Clock::now());
     for (const auto& sample : news.samples) node_.sample_traffic(sample.id, sample.traffic, sample.at);
     const auto neighbors = read_neighbors(setup_.config.neighbors_file, Now().wall);
-    node_.update_cables(neighbors.value_or(Neighbors()).cables, Clock::now());
+    node_.update_neighbors(neighbors.value_or(Neighbors()), Clock::now());
     node_.review(Clock::now());
 
     examine_memlock(list.selected.size());
@@ -190,6 +192,30 @@ class Doctor {
     say(true, "cables",
         fmt::format("the switch ports of {} are not known, so their faults cannot name both ends: {}",
                     unnamed, advice));
+  }
+
+  std::string how_cables_are_named() const {
+    const auto& ports = node_.ports();
+    if (std::ranges::any_of(ports, [](const LocalPort& port) { return port.view.can_read_leaf; }))
+      return "one node under each leaf reads its uplinks";
+    if (std::ranges::none_of(
+            ports, [](const LocalPort& port) { return port.view.link_layer == LinkLayer::ethernet; }))
+      return "not named; with fabricprobe-neighbors.service, one node under each leaf would read its uplinks";
+    if (!routed_link_)
+      return "not named, since no peer is behind a router, or the ports are bonds; the blame stays path or "
+             "switch";
+    if (setup_.config.probe.connection != Connection::direct)
+      return "not named, since rdma_cm chooses the flow labels";
+    const auto trace = routed_link_->and_then(trace_route);
+    if (!trace) return "not named: " + trace.error().detail;
+    if (std::ranges::all_of(trace->hops, &std::string::empty))
+      return "not named, since no switch answers a trace; let them send ICMP time exceeded";
+    auto hops = trace->hops;
+    std::ranges::replace(hops, "", "*");
+    return fmt::format(
+        "a probe's route is {}; a cable is named only if the NIC and the switches keep each flow label on "
+        "one route",
+        fmt::join(hops, " "));
   }
 
   void describe_port(const LocalPort& port) {
@@ -235,8 +261,13 @@ class Doctor {
     offsets_.push_back(call->clock_offset);
     const auto& theirs = call->hello.node;
     const auto& mine = node_.view(Clock::now()).ports;
-    const auto matched =
-        std::ranges::count_if(match_rails(mine, theirs.ports), &std::optional<size_t>::has_value);
+    const auto match = match_rails(mine, theirs.ports);
+    const auto matched = std::ranges::count_if(match, &std::optional<size_t>::has_value);
+    // The last such peer is the least likely to be under this node's own leaf.
+    for (size_t i = 0; i < mine.size(); ++i) {
+      if (match[i] && is_routed(mine[i], theirs.ports[*match[i]]))
+        routed_link_ = node_.ports()[i].trace_order(theirs.ports[*match[i]]);
+    }
     paired_with_any_ |= matched > 0 || theirs.ports.empty();
     say(true, subject,
         fmt::format("control address {}, {} of {} rails matched{}", to_string(call->address), matched,
@@ -264,6 +295,7 @@ class Doctor {
   Node node_{0};
   std::vector<Duration> offsets_;
   bool paired_with_any_ = false;
+  std::optional<Attempt<TraceOrder>> routed_link_;
   int problems_ = 0;
 };
 

@@ -20,11 +20,14 @@ constexpr size_t kMaxCables = 200'000;
 constexpr size_t kMostTitleLines = 20;
 constexpr size_t kLongestCell = 100;
 
-enum class Column : uint8_t { node, device, switch_, switch_port, port };
-constexpr auto names_of(Column) { return names("node", "device", "switch", "switch_port", "port"); }
+// Those from `port` on are optional.
+enum class Column : uint8_t { node, device, switch_, switch_port, port, switch_address, device_address };
+constexpr auto names_of(Column) {
+  return names("node", "device", "switch", "switch_port", "port", "switch_address", "device_address");
+}
 constexpr EnumMap<Column, std::string_view> kHeadings{
     {"node nodename host hostname server", "device nic hca interface netdev", "switch switchname leaf",
-     "switchport leafport", "port deviceport nicport"}};
+     "switchport leafport", "port deviceport nicport", "switchaddress", "deviceaddress"}};
 
 struct Header {
   size_t line = 0;
@@ -34,7 +37,7 @@ struct Header {
   std::vector<std::string_view> lacks() const {
     std::vector<std::string_view> missing;
     for (const auto column : values_of<Column>()) {
-      if (column != Column::port && places[column].empty()) missing.push_back(name_of(column));
+      if (column < Column::port && places[column].empty()) missing.push_back(name_of(column));
     }
     return missing;
   }
@@ -99,15 +102,27 @@ class CableReader {
     }
     // A socket without a cable, or a caption between two racks.
     if (row[Column::switch_].empty() && row[Column::switch_port].empty()) return {};
+    const bool names_a_switch = !row[Column::switch_address].empty() && row[Column::node].empty() &&
+                                row[Column::device].empty() && row[Column::switch_port].empty();
     for (const auto column : values_of<Column>()) {
       if (row[column] != printable(row[column], kLongestCell))
         return error("'{}' must be one line of up to {} ASCII characters", name_of(column), kLongestCell);
-      if (column != Column::port && row[column].empty())
+      if (column < Column::port && row[column].empty() && !names_a_switch)
         return error("'{}' is empty; if cells are merged, fill in every row", name_of(column));
     }
     if (has_become_a_date(row[Column::switch_port]))
       return error("the switch port '{}' has become a date; format that column as text",
                    row[Column::switch_port]);
+    const SwitchPort near{row[Column::node], row[Column::device]};
+    const SwitchPort far{row[Column::switch_], row[Column::switch_port]};
+    if (names_a_switch) return add_address(line, row[Column::switch_address], {far});
+    // Only a cable between two switches has an address at each end.
+    if (!row[Column::device_address].empty()) {
+      if (row[Column::switch_address].empty()) return error("'device_address' needs a 'switch_address' too");
+      return add_address(line, row[Column::switch_address], {far, near}).and_then([&] {
+        return add_address(line, row[Column::device_address], {near, far});
+      });
+    }
     auto node = standard_host(row[Column::node]);
     if (!node) return pass_on(node);
     auto device = lower(row[Column::device]);
@@ -116,10 +131,12 @@ class CableReader {
       if (!number) return error("'port' is the number of the NIC's port, not '{}'", port);
       device += fmt::format(":{}", *number);
     }
-    return add(line, {std::move(*node), std::move(device), {row[Column::switch_], row[Column::switch_port]}});
+    return add(line, {std::move(*node), std::move(device), far});
   }
 
-  std::vector<PlannedCable> cables;
+  bool empty() const { return file.cables.empty() && addresses_.empty(); }
+
+  CablingFile file;
 
  private:
   struct Seen {
@@ -127,7 +144,23 @@ class CableReader {
     size_t cable = 0;
   };
 
+  Result<void> add_address(size_t line, const std::string& text, const SwitchAddresses::Place& place) {
+    if (addresses_.size() == kMaxCables) return error("more than the limit of {} addresses", kMaxCables);
+    // It may be written with its prefix length.
+    const auto address = parse_address(text.substr(0, text.find('/')));
+    if (!address) return error("'{}' is not an IP address", text);
+    const auto owner = lower(to_string(place.here));
+    const auto [first, is_new] = addresses_.try_emplace(*address, line, owner);
+    if (is_new) file.addresses.add(*address, place);
+    if (first->second.second == owner) return {};
+    return error(
+        "{} is another port's address on line {}; give an address that a switch's ports share in a row with "
+        "only the switch",
+        text, first->second.first);
+  }
+
   Result<void> add(size_t line, PlannedCable cable) {
+    auto& cables = file.cables;
     if (cables.size() == kMaxCables) return error("more than the limit of {} cables", kMaxCables);
     const Seen here{line, cables.size()};
     const auto [host_end, is_new] = host_ends_.try_emplace(cable.node + " " + cable.device, here);
@@ -144,11 +177,12 @@ class CableReader {
   const Header& header_;
   std::unordered_map<std::string, Seen> host_ends_;
   std::unordered_map<std::string, Seen> switch_ends_;
+  std::map<Address, std::pair<size_t, std::string>> addresses_;  // each with its line and its owner
 };
 
 }  // namespace
 
-Result<std::vector<PlannedCable>> parse_cabling(std::string_view text, std::string_view source) {
+Result<CablingFile> parse_cabling(std::string_view text, std::string_view source) {
   const auto header = find_header(text);
   auto done = check_header(header);
   size_t at = header.line;
@@ -159,20 +193,21 @@ Result<std::vector<PlannedCable>> parse_cabling(std::string_view text, std::stri
   };
   if (done && !read_csv(text, header.separator, take))
     done = error("a quote below this line is never closed");
-  if (done && reader.cables.empty()) done = error("no cable is listed");
+  if (done && reader.empty()) done = error("no cable is listed");
   if (!done) return error("{}:{}: {}", source, at, done.error());
-  return std::move(reader.cables);
+  reader.file.addresses.sort();
+  return std::move(reader.file);
 }
 
-Result<std::vector<PlannedCable>> read_cabling(const std::filesystem::path& path) {
+Result<CablingFile> read_cabling(const std::filesystem::path& path) {
   return read_text_file(path, kMaxCablingBytes).and_then([&](const std::string& text) {
     return parse_cabling(text, path.string());
   });
 }
 
-CablingPlan CablingPlan::of(std::span<const PlannedCable> cables, const Members& members,
-                            std::string_view node) {
-  CablingPlan plan;
+CablingPlan CablingPlan::of(const CablingFile& file, const Members& members, std::string_view node) {
+  const auto& cables = file.cables;
+  CablingPlan plan{.addresses = std::make_shared<SwitchAddresses>(file.addresses)};
   for (const auto& cable : cables) {
     if (!same_host(cable.node, node)) continue;
     plan.own.push_back(cable);

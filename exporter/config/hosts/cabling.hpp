@@ -2,10 +2,10 @@
 
 #include <filesystem>
 #include <map>
-#include <span>
+#include <memory>
 
 #include "exporter/config/hosts/members.hpp"
-#include "probe/hardware/switch_port.hpp"
+#include "exporter/config/hosts/switch_addresses.hpp"
 
 namespace fabricprobe {
 
@@ -18,9 +18,14 @@ struct PlannedCable {
   bool operator==(const PlannedCable&) const = default;
 };
 
+struct CablingFile {
+  std::vector<PlannedCable> cables;
+  SwitchAddresses addresses;
+};
+
 // Errors read "FILE:LINE: cause".
-Result<std::vector<PlannedCable>> parse_cabling(std::string_view text, std::string_view source);
-Result<std::vector<PlannedCable>> read_cabling(const std::filesystem::path& path);
+Result<CablingFile> parse_cabling(std::string_view text, std::string_view source);
+Result<CablingFile> read_cabling(const std::filesystem::path& path);
 
 // What one node keeps of the file.
 struct CablingPlan {
@@ -28,7 +33,9 @@ struct CablingPlan {
   // For each device of `own`: the switch_number() of that device on each member, or 0.
   std::map<std::string, std::vector<uint32_t>> leaves;
 
-  static CablingPlan of(std::span<const PlannedCable> cables, const Members& members, std::string_view node);
+  std::shared_ptr<const SwitchAddresses> addresses = std::make_shared<SwitchAddresses>();
+
+  static CablingPlan of(const CablingFile& file, const Members& members, std::string_view node);
 };
 
 }  // namespace fabricprobe

@@ -16,6 +16,7 @@ void Diagnosis::set_ports(std::vector<PortSituation> ports) {
   }
   situations_ = std::move(ports);
   loss_.set_ports(situations_);
+  cables_.set_ports(situations_);
   update_ports();
 }
 
@@ -73,6 +74,7 @@ void Diagnosis::observe(const ProbeResult& result, Role role, Time now) {
     loss_.observe(result, role, now);
     tell_ports(events_before);
   }
+  if (role == Role::initiator) cables_.observe(result, now);
   if (!is_full_probe(result.purpose)) return;
   ports_.observe(result, role, now);
   tell_links(events_before);
@@ -87,11 +89,13 @@ std::vector<Task> Diagnosis::due(Time now, uint64_t& last_id) {
   links_.launch(now, last_id, tasks);
   routes_.launch(now, last_id, tasks);
   loss_.launch(now, last_id, tasks);
+  cables_.launch(now, last_id, tasks);
   return tasks;
 }
 
 void Diagnosis::task_done(const Task& task, std::span<const ProbeResult> results, Time now) {
   const auto* result = results.empty() ? nullptr : &results.front();
+  if (cables_.task_done(task.id, result, now)) return;
   if (task.purpose == Purpose::repeat) {
     links_.task_done(task.id, result);
     // The peer no longer has that port, so no repeat could ever pass.

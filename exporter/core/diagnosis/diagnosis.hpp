@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exporter/core/diagnosis/cable_diagnosis.hpp"
 #include "exporter/core/diagnosis/loss_diagnosis.hpp"
 #include "exporter/core/diagnosis/route_diagnosis.hpp"
 
@@ -14,6 +15,9 @@ class Diagnosis {
   ~Diagnosis() = default;
 
   void configure(Membership membership, Duration slot, bool cross_rail);
+  void set_switches(std::shared_ptr<const SwitchAddresses> switches) {
+    context_.switches = std::move(switches);
+  }
   void set_ports(std::vector<PortSituation> ports);
   void restore(const Fault& fault, Time now);
   // Drops the faults and inquiries of transfers in that memory.
@@ -26,12 +30,14 @@ class Diagnosis {
   std::vector<Task> due(Time now, uint64_t& last_id);
   void task_done(const Task& task, std::span<const ProbeResult> results, Time now);
   Time next_due() const {
-    return std::min({ports_.next_due(), links_.next_due(), routes_.next_due(), loss_.next_due()});
+    return std::min(
+        {ports_.next_due(), links_.next_due(), routes_.next_due(), loss_.next_due(), cables_.next_due()});
   }
 
   const PortDiagnosis& ports() const { return ports_; }
   const LinkDiagnosis& links() const { return links_; }
   const LossDiagnosis& loss() const { return loss_; }
+  auto& cables(this auto& self) { return self.cables_; }
   std::vector<FaultEvent> take_events() { return std::exchange(events_, {}); }
 
   // Of ports and of the host, whether timed transfers or counts have shown them.
@@ -50,6 +56,7 @@ class Diagnosis {
   LinkDiagnosis links_{context_, events_, ports_};
   RouteDiagnosis routes_{context_, links_, situations_};
   LossDiagnosis loss_{context_, events_, ports_};
+  CableDiagnosis cables_{context_};
 };
 
 }  // namespace fabricprobe

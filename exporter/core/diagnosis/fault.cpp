@@ -32,11 +32,13 @@ void add_new_findings(std::vector<Fault>& findings, const std::vector<Fault>& mo
 
 std::string describe(const Fault& fault) {
   std::string text = fault.of_host() && !fault.warning ? "every rail " : "";
-  if (!fault.port.device.empty()) text += to_string(fault.port) + " ";
+  if (fault.cable) text += fmt::format("rail {}, {}: ", fault.rail, describe(*fault.cable));
+  if (!fault.port.device.empty() && !fault.cable) text += to_string(fault.port) + " ";
   if (fault.loopback && !fault.of_link()) text += "in loopback ";
-  if (fault.of_link()) text += fmt::format("to {} {} ", fault.peer, to_string(fault.peer_port));
+  if (!fault.peer.empty()) text += fmt::format("to {} {} ", fault.peer, to_string(fault.peer_port));
   text += name_of(fault.reason);
-  if (fault.direction != Direction::both) text += fmt::format(" on {}", name_of(fault.direction));
+  if (fault.direction != Direction::both && !fault.cable)
+    text += fmt::format(" on {}", name_of(fault.direction));
   const auto& evidence = fault.evidence;
   if (evidence.measured && evidence.expected) {
     text += fmt::format(" ({} of {})", to_string(*evidence.measured), to_string(*evidence.expected));
@@ -52,7 +54,10 @@ std::string_view next_step(const Fault& fault) {
     return "check the host's load, CPU frequency, memory and IOMMU settings";
   if (fault.loopback && fault.port == fault.peer_port && fault.reason != Reason::port_down)
     return "no cable takes part; check the NIC, its PCIe slot and the host";
-  if (fault.blame == Blame::local) return kReasons[fault.reason].next_step;
+  if (fault.cable && fault.reason == Reason::unreachable)
+    return "take the link out of routing, and check both switch ports' drop counters";
+  if (fault.cable && fault.reason == Reason::mtu) return "check the MTU of both switch ports";
+  if (fault.blame == Blame::local || fault.cable) return kReasons[fault.reason].next_step;
   if (fault.blame == Blame::peer) return "see the peer's port fault";
   if (fault.reason == Reason::mtu) return "check the MTU of the switches on this rail";
   if (fault.blame == Blame::path)

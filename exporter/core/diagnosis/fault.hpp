@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "exporter/core/diagnosis/cable.hpp"
 #include "exporter/core/diagnosis/thresholds.hpp"
 #include "exporter/core/verdict/probe_result.hpp"
 #include "probe/hardware/counters.hpp"
@@ -41,10 +42,11 @@ struct Fault {
   Time since;
   Evidence evidence;
   std::optional<SwitchPort> neighbor;  // of `port`
+  std::optional<Cable> cable;          // between two switches, as seen through `port`
 
   // Whether this node's own part is broken, so that jobs should stay off it.
   bool drains() const { return !warning && !of_link(); }
-  bool of_link() const { return !peer.empty(); }
+  bool of_link() const { return !peer.empty() || cable; }
   bool of_host() const { return port.device.empty() && reason != Reason::port_missing; }
 };
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "exporter/config/hosts/switch_addresses.hpp"
 #include "exporter/core/diagnosis/thresholds.hpp"
 #include "exporter/core/schedule/scheduler.hpp"
 #include "probe/base/random.hpp"
@@ -14,6 +15,7 @@ struct InquiryContext {
   Membership membership;
   Duration slot = 5s;
   Random random{0};
+  std::shared_ptr<const SwitchAddresses> switches = std::make_shared<SwitchAddresses>();
 
   // An immediate repeat would collide again with whatever the first attempt collided with.
   Duration jitter() { return random.between(500ms, 1s); }

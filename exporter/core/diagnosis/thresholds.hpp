@@ -76,6 +76,31 @@ struct Thresholds {
   // Packets, with each witness. At 0.1% loss, a count has ten.
   uint32_t losses = 5;
 
+  // Naming a cable between switches.
+
+  // Readings in a row on one label that congestion excuses, before its route is traced. A failure counts for
+  // three.
+  int lows_to_trace = 6;
+  // Low readings without a pass, before a route counts as failing. Twice as many if the fabric signals
+  // congestion.
+  int lows_of_a_route = 2;
+  // Of the routes that avoid the bad cable, these fail all the same.
+  double stray_failures = 0.05;
+  // The cable must explain the routes that pass and fail this many times better than any other part does.
+  double odds_to_name_cable = 1000;
+  size_t most_routes = 72;
+  // With congestion signals, as many low readings over as many slots must be alike: at one level, or with
+  // resends.
+  size_t cable_tries = 48;
+  int cable_slots = 6;
+  double share_alike = 0.75;
+  // Jobs on a slow cable scatter its readings. After this many, `share_at_ceiling` will do.
+  size_t most_cable_tries = 256;
+  // A cable that this node can no longer test is left to the others.
+  int cable_memory_slots = 24;
+  // Traces that miss an uplink, for each uplink there is. By chance that happens once in a million.
+  size_t misses_to_withdraw = 14;
+
   // Ports near the mark.
 
   // Below the mark, as a share of the expected rate: three times the noise of a reading.

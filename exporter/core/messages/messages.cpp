@@ -50,6 +50,7 @@ inline void validate(const Task& task) {
 inline void validate(const ProbeResult& result) {
   require(!result.failed() || is_probe_failure(result.problem->reason), "reason");
   require(!result.bandwidth || (result.reached && result.transfer), "reading");
+  require(result.hops.size() <= kMostHops, "hops");
   require(
       !result.passed() || result.purpose != Purpose::loss_count ||
           std::ranges::all_of(result.ends.items, [](const ProbeEnd& end) { return end.counted.has_value(); }),
@@ -88,19 +89,20 @@ FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie, actual
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
                  gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate, cabled_directly, reached, level,
-                 passes_lately, steady_job_ago, neighbor, leaf)
+                 passes_lately, steady_job_ago, neighbor, leaf, gateway, can_read_leaf)
 FABRICPROBE_JSON(NodeView, name, label, paused, ports, job_ago)
 FABRICPROBE_JSON(PacketCount, sent, lost)
-FABRICPROBE_JSON(Observations, problem, job_started, congested, counted)
-FABRICPROBE_JSON(ProbeEnd, node, port, health, kind, passes_lately, counted)
+FABRICPROBE_JSON(Observations, problem, job_started, congested, counted, resent, heard)
+FABRICPROBE_JSON(ProbeEnd, node, port, health, kind, passes_lately, counted, gateway)
 FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem, caused_by, reached,
                  partly_reached, light_direction, latency, bandwidth, expected, pass_ratio, pcie_bound, bytes,
-                 beside_job, congested, steady_jobs)
+                 beside_job, congested, steady_jobs, resent, routed, hops)
+FABRICPROBE_JSON(TracePlan, hop, address, asks_twice)
 FABRICPROBE_JSON(Tuning, duration, message_bytes, messages, timeout, queue_pairs, numa_node, connection,
                  force, bursts, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
                  ports_on_slot)
 FABRICPROBE_JSON(Task, tuning, purpose, initiator, responder, ports, responder_port, rail_shift, transfer,
-                 flow_label, requester)
+                 flow_label, requester, single_route, trace)
 
 inline void to_json(Json& json, const Attempt<EndpointAddress>& attempt) {
   json = attempt ? Json(*attempt) : Json{{"problem", attempt.error()}};

@@ -30,7 +30,7 @@ FABRICPROBE_JSON(Ece, vendor, options)
 FABRICPROBE_JSON(TransferPlan, operation, memory, message_bytes, warm_up_messages, messages, queue_depth,
                  expected_time, deadline, ack_timeout, seed)
 FABRICPROBE_JSON(CountPlan, packet_bytes, pace)
-FABRICPROBE_JSON(ProbeSpec, path, transfer, connection, numa_node, count)
+FABRICPROBE_JSON(ProbeSpec, path, transfer, connection, numa_node, count, asks_if_heard)
 FABRICPROBE_JSON(PortAddress, link_layer, gid, lid, mtu, grh_required, reads_initiated, reads_served)
 FABRICPROBE_JSON(QueuePairAddress, number, first_psn)
 FABRICPROBE_JSON(Rendezvous, ip, port, token)

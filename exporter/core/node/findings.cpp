@@ -12,7 +12,8 @@ constexpr int kLongestSolitude = 12;
 constexpr size_t kPeersMissed = 3;
 
 bool same_finding(const Fault& a, const Fault& b) {
-  return a.port == b.port && a.reason == b.reason && a.direction == b.direction;
+  return a.port == b.port && a.reason == b.reason && a.direction == b.direction &&
+         (!a.cable || a.cable->id == b.cable->id);
 }
 
 Fault warning_from(const Problem& problem) {
@@ -171,7 +172,7 @@ std::vector<Fault> Node::standing_warnings(Time now) const {
 void Node::replace_findings(std::vector<Fault>& list, std::vector<Fault> fresh, Time now) {
   auto before = std::exchange(list, std::move(fresh));
   for (auto& fault : list) {
-    if (const auto* port = ports_.find(fault.port)) {
+    if (const auto* port = fault.cable ? nullptr : ports_.find(fault.port)) {
       fault.evidence.counters_moved = port->conditions.counters_moved();
       fault.neighbor = port->view.neighbor;
     }
@@ -216,6 +217,7 @@ void Node::review(Time now) {
   if (ports_.review(now)) ports_changed(now);
   review_wiring(now);
   for (auto& port : ports_.all()) judge_spot_checks(port);
+  replace_findings(cable_faults_, standing_cable_faults(), now);
   replace_findings(warnings_, standing_warnings(now), now);
   const auto is_settled = [this](const LocalPort& port) {
     return port.view.unusable || has_passed(port) || std::ranges::contains(faults_, port.id(), &Fault::port);
@@ -225,6 +227,7 @@ void Node::review(Time now) {
 
 std::vector<Fault> Node::findings() const {
   auto findings = faults_;
+  findings.append_range(cable_faults_);
   std::ranges::move(diagnosis_.links().fabric_faults(true), std::back_inserter(findings));
   findings.insert(findings.end(), warnings_.begin(), warnings_.end());
   return findings;

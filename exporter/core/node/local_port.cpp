@@ -102,6 +102,13 @@ std::string LocalPort::usual_rail() const {
   return 2 * votes.size() > all ? votes[votes.size() / 2].first : default_rail;
 }
 
+Attempt<TraceOrder> LocalPort::trace_order(const PortView& to) const {
+  const auto gid = choose_gid(report.port.gids, settings.gid);
+  const auto address = to.addresses.empty() ? std::nullopt : parse_address(to.addresses.front());
+  if (!gid || !address) return problem(Reason::unsupported, "one of the two ports has no IP address");
+  return TraceOrder{*gid, *address, settings.traffic_class};
+}
+
 bool LocalPort::understates_rate() const {
   return !settings.expected_rate && report.port.rate && highest_reading > *report.port.rate * kWellAbove;
 }

@@ -116,6 +116,7 @@ struct LocalPort {
   bool active() const { return present && report.port.status.active(); }
   // Of the worse direction, from the source that has the newest.
   std::optional<LatestReading> latest_reading() const;
+  Attempt<TraceOrder> trace_order(const PortView& to) const;
   // Whether readings have shown it to be faster than it reports.
   bool understates_rate() const;
   // Why none of the `peers` can be probed with it, if set-up is the cause.

@@ -34,6 +34,7 @@ void Node::configure(NodeSettings settings, Time now) {
   }
   view_.name = membership.name;
   view_.label = settings_.label;
+  diagnosis_.set_switches(settings_.cabling.addresses);
   wiring_.configure(membership.cluster, membership.index, std::move(settings_.cabling));
   scheduler_.configure(membership, {settings_.slot, kinds_, settings_.probe.cross_rail});
   diagnosis_.configure(membership, settings_.slot, settings_.probe.cross_rail);
@@ -94,17 +95,6 @@ void Node::update_ports(const PortList& list, Time now) {
   ports_.update(list, now);
   for (auto& port : ports_.all()) port.reseated |= paused_ && !port.active();
   ports_changed(now);
-}
-
-void Node::update_cables(std::vector<SeenCable> cables, Time now) {
-  if (wiring_.set_seen(std::move(cables))) ports_changed(now);
-}
-
-void Node::review_wiring(Time now) {
-  auto cluster = wiring_.review(ports_.all(), now);
-  if (!cluster) return;
-  settings_.membership.cluster = std::move(cluster);
-  diagnosis_.configure(settings_.membership, settings_.slot, settings_.probe.cross_rail);
 }
 
 void Node::ports_changed(Time now) {
@@ -224,10 +214,8 @@ void Node::sample_counters(const PortId& id, const Counters& counters, Time now)
   if (auto* port = ports_.find(id)) {
     port->counters = counters;
     port->conditions.update(counters, now);
-    uint64_t resends = 0;
-    for (const auto counter : {Counter::sequence_errors, Counter::out_of_sequence})
-      resends += counters[counter].value_or(CounterValue()).value;
-    diagnosis_.sample_resends(id, {resends, port->bytes_moved}, port->conditions.physical_errors_rise(), now);
+    diagnosis_.sample_resends(id, {resends_in(counters), port->bytes_moved},
+                              port->conditions.physical_errors_rise(), now);
     collect_events(now, true);
   }
 }
@@ -242,6 +230,7 @@ std::vector<Task> Node::due(Time now, WallTime wall) {
   }
   if (!paused_ && surveys_under_way_ == 0) add_surveys(tasks);
   if (!paused_) add_spot_checks(tasks, now);
+  if (!paused_) add_cable_tasks(tasks, now);
   if (auto task = scheduler_.due(wall, idle_ports_)) {
     task->id = ++last_task_id_;
     tasks.push_back(std::move(*task));
@@ -264,13 +253,15 @@ void Node::add_surveys(std::vector<Task>& tasks) {
 }
 
 void Node::task_done(const Task& task, std::span<const ProbeResult> results, Time now) {
+  if (election_.returns(task.id)) return;
   if (task.purpose == Purpose::survey) {
     if (--surveys_under_way_ > 0) return;
     ports_.survey_done(now);
     return ports_changed(now);
   }
   if (spot_check_returns(task.id) || task.purpose == Purpose::spot_check) return;
-  if (is_first_attempt(task.purpose)) return scheduler_.done(task, results);
+  // A probe that gives an uplink its turn names the peer's port, which the tournament never does.
+  if (is_first_attempt(task.purpose) && !task.responder_port) return scheduler_.done(task, results);
   diagnosis_.task_done(task, results, now);
   collect_events(now, false);
 }
@@ -313,6 +304,7 @@ void Node::met(const NodeView& peer, Time now) {
   const auto member = settings_.membership.cluster->members().find(peer.name);
   if (peer.name == view_.name || !member) return;
   wiring_.learn(*member, peer.ports, view_.ports.size());
+  election_.met(peer.ports, member < settings_.membership.index);
   last_met_ = now;
   if (missed_peers_.size() > 0) missed_peers_ = {};
   // A pod's old and new address can both be listed, and under one label their series would collide.

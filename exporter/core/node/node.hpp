@@ -2,8 +2,9 @@
 
 #include "exporter/core/admission/lease.hpp"
 #include "exporter/core/diagnosis/diagnosis.hpp"
+#include "exporter/core/node/leaf_election.hpp"
+#include "exporter/core/node/leaf_uplinks.hpp"
 #include "exporter/core/node/port_set.hpp"
-#include "exporter/core/node/wiring.hpp"
 #include "exporter/core/verdict/link_probe.hpp"
 
 namespace fabricprobe {
@@ -36,7 +37,7 @@ class Node {
 
   // From the hardware.
   void update_ports(const PortList& list, Time now);
-  void update_cables(std::vector<SeenCable> cables, Time now);
+  void update_neighbors(Neighbors neighbors, Time now);
   void sample_traffic(const PortId& id, const std::optional<Traffic>& traffic, Time at);
   void sample_counters(const PortId& id, const Counters& counters, Time now);
   void sample_physical(const PortId& id, const PhysicalCounters& counters, Time now);
@@ -45,6 +46,8 @@ class Node {
   std::vector<Task> due(Time now, WallTime wall);
   void task_done(const Task& task, std::span<const ProbeResult> results, Time now);
   Duration time_to_next(Time now, WallTime wall) const;
+  // The InfiniBand ports whose leaves' uplinks this node is to read.
+  std::vector<std::string> leaves_to_read() const;
 
   // The tournament and all retests wait while a check is under way, which measures the same links.
   void hold_schedule(Time now) { schedule_held_until_ = now + 3s; }
@@ -83,10 +86,12 @@ class Node {
                                      const Consent& consent);
   bool count_ended(const PortId& id, Time now);
   void observe(const ProbeResult& result, Role role, Time now);
+  void traced(const PortId& id, const Hops& hops);
 
   // The faults of ports and of the host: one for each cause.
   const std::vector<Fault>& faults() const { return faults_; }
-  // The node's one health: those faults, then the faults of links, then the warnings as of the last review.
+  // The node's one health: those faults, then those of cables and links, then the warnings. Cables and
+  // warnings are as of the last review.
   std::vector<Fault> findings() const;
   void review(Time now);
   // A warning about the exporter itself. An empty `detail` withdraws it.
@@ -113,8 +118,11 @@ class Node {
   std::vector<Fault> standing_warnings(Time now) const;
   std::optional<Fault> warning_of(const LocalPort& port, Time now) const;
   void replace_findings(std::vector<Fault>& list, std::vector<Fault> fresh, Time now);
-  void review_wiring(Time now);
   void add_surveys(std::vector<Task>& tasks);
+
+  void review_wiring(Time now);
+  void add_cable_tasks(std::vector<Task>& tasks, Time now);
+  std::vector<Fault> standing_cable_faults() const;
 
   bool hides_jobs(const LocalPort& port) const;
   bool takes_spot_check(const LocalPort& port, Time now) const;
@@ -129,6 +137,8 @@ class Node {
   std::vector<TransferKind> kinds_;
   PortSet ports_;
   Wiring wiring_;
+  LeafElection election_;
+  std::map<PortId, LeafUplinks> leaves_;
   NodeView view_;
   Scheduler scheduler_;
   Diagnosis diagnosis_;
@@ -152,6 +162,7 @@ class Node {
   std::map<std::string, std::string> labels_;
 
   std::vector<Fault> faults_;
+  std::vector<Fault> cable_faults_;
   std::vector<Fault> warnings_;
   std::vector<FaultEvent> events_;
 };

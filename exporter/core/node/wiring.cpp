@@ -73,6 +73,8 @@ void Wiring::place(LocalPort& port) {
   auto& view = port.view;
   const auto* planned = planned_for(port.report.port);
   const auto* seen = seen_at(port.report.port);
+  view.can_read_leaf =
+      seen != nullptr && seen->current && port.active() && view.link_layer == LinkLayer::infiniband;
   // The plan keeps its spelling where the two agree. It also wins over an old answer while the link is up,
   // since the cable may have been moved.
   if (planned != nullptr && seen != nullptr && (agree(*planned, *seen) || (!seen->current && port.active())))
@@ -101,6 +103,12 @@ void Wiring::learn(size_t member, std::span<const PortView> theirs, size_t own_p
     // On a node of another model, the same number is another rail.
     if (port.leaf && (port.rail_declared || theirs.size() == own_ports)) note(port.rail, member, *port.leaf);
   }
+}
+
+std::optional<uint32_t> Wiring::leaf_of(size_t member, const std::string& rail) const {
+  const auto leaves = leaves_.find(rail);
+  if (leaves == leaves_.end() || leaves->second[member] == 0) return std::nullopt;
+  return leaves->second[member];
 }
 
 // Where each leaf serves certain rails, nearly all nodes under it have those rails there. Under a top-of-rack

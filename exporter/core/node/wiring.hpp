@@ -19,6 +19,8 @@ class Wiring {
   void place(LocalPort& port);
   void learn(size_t member, std::span<const PortView> theirs, size_t own_ports);
 
+  std::optional<uint32_t> leaf_of(size_t member, const std::string& rail) const;
+
   // If there is news, and not too often: judges each port's cabling, and gives the cluster as it is now
   // known.
   std::shared_ptr<const Cluster> review(std::span<LocalPort> ports, Time now);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,10 @@ struct CheckResults {
   std::vector<std::string> details{""};
   std::vector<Suspect> suspects;  // the worst first
   std::vector<Suspect> warnings;
+  std::vector<Suspect> cables;  // between switches, each with a host that saw it
+  // Each direction of the cables between switches that the cabling file lists, and those that a probe took.
+  size_t cable_directions = 0;
+  std::set<std::string> directions_covered;
   WallTime began;
   Duration took{};
   bool interrupted = false;

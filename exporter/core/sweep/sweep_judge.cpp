@@ -1,5 +1,7 @@
 #include "exporter/core/sweep/sweep_judge.hpp"
 
+#include <ranges>
+
 namespace fabricprobe {
 namespace {
 
@@ -44,6 +46,36 @@ SweepJudge::SweepJudge(CheckResults& findings, std::span<const Participant> part
     update(members_.size() - 1, participant.view);
     for (const auto& fault : participant.findings) {
       if (is_from_probes(fault)) members_.back().diagnosis.restore(fault, fault.since);
+    }
+  }
+}
+
+void SweepJudge::set_switches(std::shared_ptr<const SwitchAddresses> switches) {
+  for (auto& member : members_) member.diagnosis.set_switches(switches);
+  findings_.cable_directions = switches->directions();
+  switches_ = std::move(switches);
+}
+
+std::vector<Task> SweepJudge::traces_after(std::span<const ProbeResult> results) const {
+  std::vector<Task> traces;
+  for (const auto& result : results) {
+    // A READ's data takes the way back.
+    if (!result.routed || result.skipped() ||
+        result.ability(Role::initiator).direction() == Direction::receive ||
+        findings_.directions_covered.size() == findings_.cable_directions)
+      continue;
+    const auto& [near, far] = result.ends.items;
+    traces.push_back(cable_check({near.port, far.node, far.port}, result.flow_label, near.node,
+                                 TracePlan{.asks_twice = false}));
+  }
+  return traces;
+}
+
+void SweepJudge::record_traces(std::span<const std::vector<ProbeResult>> traces) {
+  for (const auto& trace : traces | std::views::join) {
+    for (const auto& hop : trace.hops) {
+      if (const auto place = switches_->find(hop); place && !place->here.port.empty())
+        findings_.directions_covered.insert(hop);
     }
   }
 }
@@ -219,7 +251,8 @@ bool SweepJudge::investigating() const {
     return std::ranges::any_of(members_, holds, &Member::diagnosis);
   };
   if (any_member([](const Diagnosis& diagnosis) {
-        return diagnosis.ports().inquiring() || diagnosis.ports().clearing();
+        return diagnosis.ports().inquiring() || diagnosis.ports().clearing() ||
+               diagnosis.cables().inquiring();
       }))
     return true;
   return any_member([](const Diagnosis& diagnosis) { return diagnosis.links().inquiring(); }) &&
@@ -291,12 +324,28 @@ void SweepJudge::list_suspects(const Member& member) {
   }
 }
 
+void SweepJudge::list_cables(uint32_t host, const std::vector<Fault>& findings) {
+  for (const auto& fault : findings) {
+    const auto id = [](const CheckResults::Suspect& known) { return known.fault.cable->id; };
+    if (fault.cable && !std::ranges::contains(findings_.cables, fault.cable->id, id))
+      findings_.cables.push_back({host, fault});
+  }
+}
+
 void SweepJudge::conclude() {
   end_pass();
   for (auto& link : findings_.links) {
     if (link.failed()) settle_blame(link);
   }
-  for (const auto& member : members_) list_suspects(member);
+  for (const auto& member : members_) {
+    list_suspects(member);
+    list_cables(member.participant.host, member.diagnosis.cables().findings());
+  }
+  // What only an exporter has seen may lie outside this check, and so does not fail it.
+  for (auto& member : members_) {
+    for (auto& finding : member.findings) finding.warning = true;
+    list_cables(member.participant.host, member.findings);
+  }
   std::ranges::stable_sort(findings_.suspects, {},
                            [](const CheckResults::Suspect& suspect) { return severity(suspect.fault); });
 }

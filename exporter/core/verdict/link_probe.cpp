@@ -25,9 +25,10 @@ constexpr double kSlowerReceiver = 0.8;
 constexpr double kSpotPassRatio = 0.75;
 // So that many tries fit in the budget.
 constexpr Duration kRouteCheckTime = 1ms;
+constexpr Duration kCableCheckTime = 500us;
 
 ProbeEnd end_at(const std::string& node, const PortView& port) {
-  return {node, port.id, port.health, kind_of(port), port.passes_lately};
+  return {node, port.id, port.health, kind_of(port), port.passes_lately, {}, port.gateway};
 }
 
 // The task's own label comes first.
@@ -87,9 +88,14 @@ void LinkProbe::prepare(const Task& task, const MeetingRules& rules,
   const auto partition = choose_partition(*mine, *theirs, spec_.path.pkey);
   if (!partition) return stop(partition.error(), Role::responder);
   spec_.path.pkey = *partition;
-  spec_.path.flow_labels = labels_from(task.flow_label, 2);
+  spec_.path.flow_labels =
+      task.single_route ? std::vector(2, task.flow_label) : labels_from(task.flow_label, 2);
+  spec_.asks_if_heard = task.single_route;
   const auto tuning = task.tuning.value_or(Tuning());
   spec_.connection = tuning.connection.value_or(rules.connection);
+  // rdma_cm chooses the flow label itself.
+  result_.routed = spec_.connection == Connection::direct && is_routed(*mine, *theirs);
+  if (task.trace && !result_.routed) return stop({Reason::unsupported, "no router lies between the ports"});
   spec_.numa_node = tuning.numa_node;
   latency_limit_ = tuning.latency_limit;
   jobs_excuse_ = !tuning.force;
@@ -119,7 +125,7 @@ void LinkProbe::prepare(const Task& task, const MeetingRules& rules,
   }
   if (!obstacle_) return plan(task, rules, ports);
   // The others have no use for the light probe alone.
-  if (task.purpose != Purpose::scheduled && task.purpose != Purpose::check)
+  if (task.single_route || (task.purpose != Purpose::scheduled && task.purpose != Purpose::check))
     stop(obstacle_->first, obstacle_->second);
 }
 
@@ -143,12 +149,13 @@ void LinkProbe::plan(const Task& task, const MeetingRules& rules,
       std::max(transfer_flows_, queue_pairs_for(std::min(a.line_rate, b.line_rate))));
   if (!chosen_queue_pairs && transfer_flows_ == 1) pace(task, ports);
   // ECE may spray a flow over all paths, and takes one more exchange.
-  transfer_ece_ = rules.ece && !is_burst(task.purpose) && !tuning.bursts;
+  transfer_ece_ = rules.ece && !is_burst(task.purpose) && !tuning.bursts && !task.single_route;
   result_.expected = tuning.against_line_rate ? std::min(a.line_rate, b.line_rate) : payload_rate;
   result_.pcie_bound = !tuning.against_line_rate && is_pcie_bound(a, b);
   result_.pass_ratio = tuning.pass_ratio.value_or(rules.pass_ratio);
   TransferWishes wishes{tuning.duration.value_or(rules.duration), tuning.message_bytes, tuning.messages,
                         tuning.timeout};
+  if (task.single_route) wishes = {.duration = kCableCheckTime};
   if (task.purpose == Purpose::route_check) wishes = {.duration = kRouteCheckTime, .burst = true};
   if (task.purpose == Purpose::spot_check || tuning.bursts) {
     wishes = {.duration = kSpotCheckTime, .burst = true};
@@ -161,7 +168,7 @@ void LinkProbe::plan(const Task& task, const MeetingRules& rules,
   // A retest stays under one switch, where jobs share no link with it. And a slow port causes congestion
   // signals itself, so in a busy fleet it could otherwise never be named.
   congestion_excuses_ =
-      rules.fleet_is_busy && task.purpose != Purpose::retest && !is_burst(task.purpose) && !task.tuning;
+      rules.fleet_is_busy && task.purpose != Purpose::retest && is_full_probe(task.purpose) && !task.tuning;
   if (is_burst(task.purpose)) begin_transfer();
 }
 
@@ -197,12 +204,22 @@ void LinkProbe::stop(Problem problem, std::optional<Role> at) {
   finished_ = true;
 }
 
-void LinkProbe::light_done(const Measurement& measured) {
+void LinkProbe::trace_done(Attempt<Trace> trace) {
+  if (!trace) return stop(trace.error(), Role::initiator);
+  finished_ = result_.reached = true;
+  result_.transfer.reset();
+  result_.flow_label = trace->flow_label;
+  result_.hops = std::move(trace->hops);
+}
+
+void LinkProbe::light_done(const Measurement& measured, const Observations& responder) {
   result_.latency = measured.latency;
   if (measured.problem) {
     result_.flow_label = measured.failed_label.value_or(result_.flow_label);
     result_.partly_reached = measured.another_label_passed;
     result_.light_direction = measured.failed_direction;
+    if (responder.heard && measured.problem->reason == Reason::unreachable)
+      result_.light_direction = Direction::receive;
     return stop(*measured.problem, Role::initiator);
   }
   if (latency_limit_ && measured.latency > latency_limit_) {
@@ -228,6 +245,7 @@ void LinkProbe::begin_transfer() {
   if (obstacle_) return stop(obstacle_->first, obstacle_->second);
   finished_ = !plan_;
   spec_.transfer = plan_;
+  spec_.asks_if_heard = false;
   spec_.path.ece = transfer_ece_;
   spec_.path.pace = transfer_pace_;
   const auto labels = labels_from(result_.flow_label, transfer_flows_);
@@ -257,6 +275,7 @@ void LinkProbe::transfer_done(const Measurement& measured, const EnumMap<Role, O
   result_.bytes = measured.bytes;
   result_.beside_job = std::ranges::any_of(aftermath.items, &Observations::job_started);
   result_.congested = std::ranges::any_of(aftermath.items, &Observations::congested);
+  result_.resent = std::ranges::any_of(aftermath.items, &Observations::resent);
   for (const auto role : values_of<Role>()) {
     if (aftermath[role].problem) return stop(*aftermath[role].problem, role);
   }

@@ -26,6 +26,8 @@ struct Observations {
   bool job_started = false;
   bool congested = false;
   std::optional<PacketCount> counted;
+  bool resent = false;
+  bool heard = false;
 };
 
 // One link's way through a meeting: light probe, then timed transfer, then a verdict. A burst or a count
@@ -43,7 +45,8 @@ class LinkProbe {
 
   // Ends the probe with a problem that arose at one end, or between them.
   void stop(Problem problem, std::optional<Role> at = std::nullopt);
-  void light_done(const Measurement& measured);
+  void light_done(const Measurement& measured, const Observations& responder = {});
+  void trace_done(Attempt<Trace> trace);
   void count_done(const EnumMap<Role, Observations>& ends);
   // Whether a transfer's verdict depends on looking for jobs and congestion.
   bool falls_short(const Measurement& measured) const;

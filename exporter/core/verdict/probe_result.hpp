@@ -16,6 +16,7 @@ struct ProbeEnd {
   uint32_t kind = 0;
   bool passes_lately = false;
   std::optional<PacketCount> counted;  // of the packets sent to this end
+  std::string gateway;
 };
 
 // The verdict on one link in one meeting. Both ends learn it.
@@ -41,6 +42,10 @@ struct ProbeResult {
   bool beside_job = false;   // a job used one of the two ports meanwhile
   bool congested = false;    // the fabric signalled congestion meanwhile
   bool steady_jobs = false;  // jobs that leave no gaps run on this rail
+
+  bool resent = false;  // in a transfer that fell short
+  bool routed = false;  // its flow label picks one route, and that can be traced
+  Hops hops;            // of a trace
 
   bool lost_packets() const {
     return std::ranges::any_of(ends.items,

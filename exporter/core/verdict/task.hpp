@@ -7,6 +7,7 @@
 #include "exporter/core/verdict/tuning.hpp"
 #include "probe/base/operation.hpp"
 #include "probe/hardware/port.hpp"
+#include "probe/measure/trace.hpp"
 
 namespace fabricprobe {
 
@@ -20,17 +21,23 @@ enum class Purpose : uint8_t {
   route_check,  // a burst between idle ports, over a route that jobs may be congesting
   spot_check,   // a burst in a gap of a job's traffic
   loss_count,
+  cable_check,  // a trace, or a short probe over a route that has been traced
 };
 constexpr auto names_of(Purpose) {
   return names("scheduled", "stand_in", "retest", "repeat", "check", "survey", "route_check", "spot_check",
-               "loss_count");
+               "loss_count", "cable_check");
 }
 
 constexpr bool is_burst(Purpose purpose) {
   return purpose == Purpose::route_check || purpose == Purpose::spot_check;
 }
+constexpr bool has_light_probe(Purpose purpose) {
+  return !is_burst(purpose) && purpose != Purpose::loss_count;
+}
 // Only a full probe gives a verdict on its link.
-constexpr bool is_full_probe(Purpose purpose) { return !is_burst(purpose) && purpose != Purpose::loss_count; }
+constexpr bool is_full_probe(Purpose purpose) {
+  return has_light_probe(purpose) && purpose != Purpose::cable_check;
+}
 // A first attempt is one that no earlier result asked for, and so the only kind that is a fair sample.
 constexpr bool is_first_attempt(Purpose purpose) {
   return is_full_probe(purpose) && purpose != Purpose::retest && purpose != Purpose::repeat;
@@ -59,6 +66,10 @@ struct Task {
   // The node whose operator asked for it with `status --probe`. Neither that node's pause nor a budget stops
   // it.
   std::string requester;
+  // Every packet takes the route of `flow_label`, and the transfer is short.
+  bool single_route = false;
+  // In place of the probe, if the ports could take that now.
+  std::optional<TracePlan> trace;
 };
 
 }  // namespace fabricprobe

@@ -101,6 +101,8 @@ struct PortView {
   std::optional<int> numa_node;
   std::optional<SwitchPort> neighbor;
   std::optional<uint32_t> leaf;  // equal for the ports under one switch
+  std::string gateway;           // the first hop of its last trace
+  bool can_read_leaf = false;    // fabricprobe-neighbors runs, and its InfiniBand switch answers
 
   // As negotiated, and only if the operator declared none: peers learn from these what is usual.
   std::string model;
@@ -133,6 +135,12 @@ bool has_reached(const PortView& port, const PortView& other);
 // Whether the cables rule out that the two meet.
 inline bool cabled_apart(const PortView& a, const PortView& b) {
   return (a.cabled_directly || b.cabled_directly) && a.subnet != b.subnet;
+}
+
+// Whether routers lie between the two. A bond would hash each flow once more.
+inline bool is_routed(const PortView& a, const PortView& b) {
+  return a.link_layer == LinkLayer::ethernet && !a.subnet.empty() && !b.subnet.empty() &&
+         a.subnet != b.subnet && a.bond_members == 1 && b.bond_members == 1;
 }
 
 // The link layer of a missing device may be unknown.

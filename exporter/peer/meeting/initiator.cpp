@@ -53,7 +53,7 @@ class Initiator {
   Async<> light_probes() {
     std::vector<LinkProbe*> probes;
     for (auto& probe : probes_) {
-      if (probe.finished() || !is_full_probe(task_.purpose)) continue;
+      if (probe.finished() || !has_light_probe(task_.purpose)) continue;
       probes.push_back(&probe);
       set_->ends.push_back({.port = probe.port(Role::initiator), .spec = probe.spec()});
     }
@@ -61,9 +61,9 @@ class Initiator {
     co_await connect_and_run(probes);
     co_await peer_.send(Finish());
     co_await set_->close(false);
-    co_await peer_.expect<Finished>(kAnswerPatience);
+    const auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
     for (size_t i = 0; i < probes.size(); ++i) {
-      if (!stopped_in_setup(*probes[i], i)) probes[i]->light_done(set_->ends[i].measured);
+      if (!stopped_in_setup(*probes[i], i)) probes[i]->light_done(set_->ends[i].measured, finished.aftermath);
     }
   }
 
@@ -232,6 +232,22 @@ class Initiator {
   std::vector<Role> at_fault_;  // for each end that has a problem
 };
 
+// The peer has no part in a trace but to tell its address.
+Async<std::vector<ProbeResult>> trace_links(Prober& prober, const Task& task, const NodeView& peer,
+                                            std::vector<LinkProbe> probes) {
+  std::vector<ProbeResult> results;
+  for (auto& probe : probes) {
+    if (!probe.finished()) {
+      const auto& far = *std::ranges::find(peer.ports, probe.port(Role::responder), &PortView::id);
+      probe.trace_done(
+          co_await prober.trace(probe.port(Role::initiator), peer.name, far, task.flow_label, *task.trace));
+      prober.node.traced(probe.port(Role::initiator), probe.result().hops);
+    }
+    results.push_back(probe.result());
+  }
+  co_return results;
+}
+
 }  // namespace
 
 Async<std::vector<ProbeResult>> initiate(Prober& prober, Task task) {
@@ -246,8 +262,12 @@ Async<std::vector<ProbeResult>> initiate(Prober& prober, Task task) {
     co_return results;
   }
   const auto now = Clock::now();
-  Initiator initiator(prober, task, *call->channel,
-                      plan_meeting(task, node.meeting_rules(now), node.view(now), call->hello.node));
+  auto probes = plan_meeting(task, node.meeting_rules(now), node.view(now), call->hello.node);
+  if (task.trace) {
+    call->channel.reset();
+    co_return co_await trace_links(prober, task, call->hello.node, std::move(probes));
+  }
+  Initiator initiator(prober, task, *call->channel, std::move(probes));
   auto results = co_await initiator.run();
   spdlog::debug("the meeting with {} took {:.3f} s", task.responder, to_seconds(Clock::now() - began));
   co_return results;

@@ -38,6 +38,8 @@ class Prober {
   virtual std::unique_ptr<EndpointSet> endpoints(Role role) = 0;
   // Gives the node a fresh look at one port. Says whether that came in time.
   virtual Async<bool> sample(PortId port, bool with_counters) = 0;
+  virtual Async<Attempt<Trace>> trace(PortId from, std::string peer, PortView to, uint32_t flow_label,
+                                      TracePlan plan) = 0;
   virtual WallTime wall_time() const { return std::chrono::system_clock::now(); }
 
   asio::io_context& loop;

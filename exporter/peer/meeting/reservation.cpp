@@ -125,6 +125,7 @@ Async<Observations> Reservation::finish(Finish outcome) {
     aftermath.job_started |=
         watches && node.settings().probe.quiet_period > 0s && port->traffic->used_since(transfer.at);
     aftermath.congested = congestion_rose(transfer.counters, port->counters);
+    aftermath.resent = resends_in(port->counters) > resends_in(transfer.counters);
   }
   co_return aftermath;
 }

@@ -78,6 +78,7 @@ class Responder {
     co_await set_->close(outcome.complete);
     Finished finished;
     if (reservation_) finished.aftermath = co_await reservation_->finish(outcome);
+    if (!set_->ends.empty()) finished.aftermath.heard = set_->ends.front().measured.heard;
     if (reservation_ && !set_->ends.empty()) {
       finished.aftermath.problem = set_->ends.front().problem;
       finished.aftermath.counted = set_->ends.front().measured.counted;

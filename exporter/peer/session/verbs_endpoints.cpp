@@ -140,6 +140,15 @@ Async<> VerbsEndpoints::close(bool verify) {
     if (end.endpoint) end.endpoint->cancel();
   }
   co_await end_run();
+  if (role_ == Role::responder && !ends.empty() && ends.front().spec.asks_if_heard && ends.front().endpoint) {
+    const auto limit = Clock::now() + kVerbsPatience;
+    auto asking = start<bool>(
+        [](const End& end) {
+          return [endpoint = end.endpoint] { return Attempt<bool>(endpoint->has_heard()); };
+        },
+        limit);
+    co_await collect(std::move(asking), limit, [](End& end, bool heard) { end.measured.heard = heard; });
+  }
   std::vector<Pending<void>> pending;
   for (size_t i = 0; i < ends.size(); ++i) {
     auto& end = ends[i];

@@ -35,6 +35,7 @@ Result<void> VerbsProber::configure(const Setup& setup, std::optional<uint16_t> 
   clock_offsets.forget_if(gone);
   list_differences = {};
   neighbors_file_ = setup.config.neighbors_file;
+  leaves_file_ = leaves_to_read_file(setup.config.state_dir);
   node.configure(setup.node_settings(), Clock::now());
   hardware.rescan_soon();
   if (!hardware.last_scan()) dialer_.set_interfaces(list_interfaces());
@@ -43,13 +44,30 @@ Result<void> VerbsProber::configure(const Setup& setup, std::optional<uint16_t> 
 }
 
 Async<> VerbsProber::watch_neighbors() {
-  while (true) {
-    const auto pending = workers.run(
-        [file = neighbors_file_] { return read_neighbors(file, std::chrono::system_clock::now()); });
+  for (bool has_asked = false;;) {
+    const auto leaves = node.leaves_to_read();
+    const bool asks = std::exchange(has_asked, !leaves.empty()) || !leaves.empty();
+    const auto pending = workers.run([file = neighbors_file_, request = leaves_file_, leaves, asks] {
+      // A state_dir that cannot be written has a warning of its own.
+      if (asks) std::ignore = write_leaves_to_read(request, leaves);
+      return read_neighbors(file, std::chrono::system_clock::now());
+    });
     const auto neighbors = co_await pending.get();
-    node.update_cables(neighbors->value_or(Neighbors()).cables, Clock::now());
-    co_await sleep_for(10s);
+    node.update_neighbors(neighbors->value_or(Neighbors()), Clock::now());
+    co_await sleep_for(2 * node.settings().slot);
   }
+}
+
+Async<Attempt<Trace>> VerbsProber::trace(PortId from, std::string /*peer*/, PortView to, uint32_t flow_label,
+                                         TracePlan plan) {
+  const auto* port = node.port(from);
+  auto order = port != nullptr ? port->trace_order(to) : problem(Reason::not_active, "the port has gone");
+  if (!order) co_return pass_on(order);
+  order->flow_label = flow_label;
+  order->plan = std::move(plan);
+  const auto pending = workers.run([order] { return trace_route(*order); });
+  auto traced = co_await pending.get();
+  co_return std::move(*traced);
 }
 
 void VerbsProber::watch(std::function<void()> after_scan) {

@@ -24,6 +24,8 @@ class VerbsProber final : public Prober {
   Async<bool> sample(PortId port, bool with_counters) override {
     return hardware.sample(std::move(port), with_counters);
   }
+  Async<Attempt<Trace>> trace(PortId from, std::string peer, PortView to, uint32_t flow_label,
+                              TracePlan plan) override;
   uint16_t control_port() const { return control_port_; }
 
   Workers workers;
@@ -36,6 +38,7 @@ class VerbsProber final : public Prober {
   Async<> watch_neighbors();
 
   std::filesystem::path neighbors_file_;
+  std::filesystem::path leaves_file_;
   Async<Attempt<Call>> dial(Hello greeting) override;
   void learn_addresses(const Hello& contact) override { dialer_.learn(contact); }
 

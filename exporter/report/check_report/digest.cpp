@@ -25,9 +25,9 @@ Section suspects_section(const CheckResults& findings, Section section,
                          std::span<const CheckResults::Suspect> suspects) {
   for (const auto& [host, fault] : suspects) {
     auto finding = describe(fault);
-    if (!fault.rail.empty()) finding += ", rail " + fault.rail;
-    section.entries.push_back(
-        {printable(findings.hosts.at(host).name), printable(finding, kLongestFinding), next_step(fault)});
+    if (!fault.rail.empty() && !fault.cable) finding += ", rail " + fault.rail;
+    section.entries.push_back({(fault.cable ? "seen from " : "") + printable(findings.hosts.at(host).name),
+                               printable(finding, kLongestFinding), next_step(fault)});
   }
   return section;
 }
@@ -140,6 +140,10 @@ std::string summary_of(const CheckResults& findings) {
   if (tally.unreachable_hosts > 0)
     text += fmt::format("; {} unreachable", counted(tally.unreachable_hosts, "host"));
   if (!findings.warnings.empty()) text += "; " + counted(findings.warnings.size(), "warning");
+  if (findings.cable_directions > 0) {
+    text += fmt::format("; covered {} of the {} directions of known cables between switches",
+                        findings.directions_covered.size(), findings.cable_directions);
+  }
   if (findings.interrupted) text += "; interrupted";
   return text;
 }
@@ -151,6 +155,7 @@ std::vector<Section> sections_of(const CheckResults& findings, size_t limit) {
   };
   std::vector sections{
       suspects_section(findings, {.title = "Suspects, worst first"}, findings.suspects),
+      suspects_section(findings, {.title = "Cables between switches"}, findings.cables),
       links_section(findings, {.title = "Failing loopbacks"}, limit, is_loopback),
       links_section(findings, {.title = "Failing links with no port to blame"}, limit, is_unblamed),
       capped(suspects_section(findings, {.title = "Warnings"}, findings.warnings), limit),

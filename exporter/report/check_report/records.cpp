@@ -59,6 +59,8 @@ Json summary_record(const CheckResults& findings) {
   json["failed"] = tally.failed;
   json["unmeasured"] = tally.unmeasured;
   json["passed_on_repeat"] = tally.passed_on_repeat;
+  json["cable_directions_known"] = findings.cable_directions;
+  json["cable_directions_covered"] = findings.directions_covered.size();
   json["began_timestamp_seconds"] = to_seconds(findings.began.time_since_epoch());
   json["duration_seconds"] = to_seconds(findings.took);
   json["interrupted"] = findings.interrupted;
@@ -100,6 +102,7 @@ void write_json(const CheckResults& findings, std::ostream& out) {
   }
   out << "],\n\"suspects\":" << dump(suspect_records(findings, findings.suspects, now))
       << ",\n\"warnings\":" << dump(suspect_records(findings, findings.warnings, now))
+      << ",\n\"cables\":" << dump(suspect_records(findings, findings.cables, now))
       << ",\n\"unreachable\":" << dump(unreachable_records(findings))
       << ",\n\"summary\":" << dump(summary_record(findings)) << "}\n";
 }

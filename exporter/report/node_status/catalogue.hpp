@@ -19,6 +19,8 @@ inline constexpr Definition
     kLinkTimestamp{"link_last_probe_timestamp_seconds", "When the link was last measured."},
     kLinkFault{"link_fault", "1 while a confirmed fault of the link stands."},
 
+    kCableFault{"cable_fault", "1 while this node finds a link between two switches bad, or withdrawn from routing."},
+
     kPortUp{"port_up", "1 if the port is active."},
     kPortState{"port_state", "1 for the port's logical state."},
     kPortPhysicalState{"port_physical_state", "1 for the port's physical state."},

@@ -61,7 +61,15 @@ Json port_document(const Overview& overview, const LocalPort& local) {
 
 Json fault_document(const Fault& fault, const Now& now) {
   Json json;
-  json["scope"] = fault.of_link() ? "link" : fault.of_host() ? "host" : "port";
+  json["scope"] = fault.cable ? "cable" : fault.of_link() ? "link" : fault.of_host() ? "host" : "port";
+  if (const auto& cable = fault.cable) {
+    json["cable"] = {{"id", cable->id},
+                     {"from", text_or_null(cable->from)},
+                     {"to", text_or_null(cable->to)},
+                     {"from_name", text_or_null(cable->from_name)},
+                     {"to_name", text_or_null(cable->to_name)},
+                     {"exact", cable->exact}};
+  }
   json["device"] = text_or_null(fault.port.device);
   json["port"] = number_or_null(fault.port);
   json["rail"] = text_or_null(fault.rail);

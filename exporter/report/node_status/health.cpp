@@ -21,16 +21,16 @@ std::optional<std::string> why_unknown(const Overview& overview) {
   return std::nullopt;
 }
 
-// Of those with one reason and blame, the first stands for all.
+// Of those with one reason and blame, the first stands for all. Each cable stands for itself.
 std::vector<std::string> warning_texts(std::span<const Fault> findings) {
   const auto cause = [](const Fault& fault) {
-    return std::tuple(fault.of_link(), fault.reason, fault.blame);
+    return std::tuple(fault.of_link(), fault.reason, fault.blame, fault.cable ? fault.cable->id : "");
   };
   std::vector<std::string> texts;
   for (const auto& finding : findings) {
     if (&*std::ranges::find(findings, cause(finding), cause) != &finding) continue;
     auto& text = texts.emplace_back(describe(finding));
-    if (finding.of_link()) text += fmt::format(", blame {}", name_of(finding.blame));
+    if (!finding.peer.empty()) text += fmt::format(", blame {}", name_of(finding.blame));
     if (const auto more = std::ranges::count(findings, cause(finding), cause) - 1; more > 0)
       text +=
           fmt::format(", and {} more {}{}", more, finding.of_link() ? "link" : "port", more == 1 ? "" : "s");

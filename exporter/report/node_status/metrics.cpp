@@ -101,6 +101,16 @@ void add_node(Scrape& scrape, const Overview& overview) {
 void add_health(Scrape& scrape, const Health& health) {
   scrape.add_states(metric::kHealth, {}, std::optional(health.state));
   for (const auto& fault : health.findings) {
+    if (const auto& cable = fault.cable) {
+      scrape.add(metric::kCableFault,
+                 with({}, {{"cable", cable->id},
+                           {"from", cable->from},
+                           {"to", cable->to},
+                           {"reason", name_of(fault.reason)},
+                           {"rail", fault.rail},
+                           {"where", describe(*cable)}}),
+                 1);
+    }
     if (fault.of_link()) continue;
     auto labels = with(fault.of_host() ? Labels() : port_labels(fault.port, fault.rail),
                        {{"reason", name_of(fault.reason)}});

@@ -69,7 +69,7 @@ std::string evidence_text(const Fault& fault, const Overview& overview) {
   const auto& evidence = fault.evidence;
   std::vector<std::string> parts{fmt::format("{} {} ago", fault.warning ? "First seen" : "Confirmed",
                                              age_text(overview.now.steady - fault.since))};
-  if (fault.of_link()) parts.push_back(fmt::format("blame: {}", name_of(fault.blame)));
+  if (!fault.peer.empty()) parts.push_back(fmt::format("blame: {}", name_of(fault.blame)));
   if (!evidence.peers.empty()) {
     std::vector<std::string> peers;
     peers.reserve(evidence.peers.size());

@@ -11,7 +11,7 @@ std::string cables_in(const std::string& text) {
   const auto cables = parse_cabling(text, "c.csv");
   if (!cables) return cables.error();
   std::string all;
-  for (const auto& cable : *cables)
+  for (const auto& cable : cables->cables)
     all += fmt::format("{} {} {};", cable.node, cable.device, to_string(cable.end));
   return all;
 }

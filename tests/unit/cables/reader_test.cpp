@@ -34,7 +34,7 @@ TEST(InfiniBand, SwitchGoesByItsNameOrElseItsGuid) {
 TEST(InfiniBand, SwitchThatRefusesIsAskedLessAndLessOften) {
   std::vector<int> asked;
   int minute = 0;
-  SwitchAsker switches([&](const PortId&) -> Result<SwitchPort> {
+  SwitchAsker switches(2min, [&](const PortId&) -> Result<SwitchPort> {
     asked.push_back(minute);
     return error("refused");
   });

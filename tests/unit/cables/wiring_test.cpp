@@ -12,9 +12,9 @@ constexpr std::string_view kTwelve = "peers: n[1-12]\nprobe: {quiet_period: 0}";
 using LeafOf = std::function<std::string(int node, int rail)>;
 
 TestNode& cable(TestNode& node, int number, const LeafOf& leaf_of, bool current = true) {
-  node.scan().node.update_cables({{"mlx5_0:1", {leaf_of(number, 0), std::to_string(number)}, current},
-                                  {"mlx5_1:1", {leaf_of(number, 1), std::to_string(number)}, current}},
-                                 node.now);
+  node.scan().node.update_neighbors({{{"mlx5_0:1", {leaf_of(number, 0), std::to_string(number)}, current},
+                                      {"mlx5_1:1", {leaf_of(number, 1), std::to_string(number)}, current}}},
+                                    node.now);
   return node;
 }
 

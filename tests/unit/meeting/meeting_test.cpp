@@ -75,6 +75,11 @@ class Host final : public Prober {
     co_return true;
   }
 
+  Async<Attempt<Trace>> trace(PortId /*from*/, std::string /*peer*/, PortView /*to*/, uint32_t /*flow_label*/,
+                              TracePlan /*plan*/) override {
+    co_return problem(Reason::unsupported, "these two share a switch");
+  }
+
   Host* peer = nullptr;
   bool answering = false;
   std::optional<int> looks_until_job;

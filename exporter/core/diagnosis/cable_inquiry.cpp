@@ -1,0 +1,249 @@
+#include "exporter/core/diagnosis/cable_inquiry.hpp"
+
+#include <ranges>
+
+#include "exporter/core/diagnosis/link_inquiry.hpp"
+
+namespace fabricprobe {
+namespace {
+
+constexpr size_t kRoutesWatched = 6;
+
+// Whether the way to the peer failed. Nothing if the probe does not tell.
+std::optional<bool> fails_outward(const ProbeResult& result) {
+  if (result.skipped() || (result.transfer && !result.reached)) return std::nullopt;
+  return result.failed() && (result.transfer || result.light_direction != Direction::receive);
+}
+
+// What the failing routes through one hop have read between them.
+struct Lows {
+  size_t count = 0;
+  size_t resent = 0;
+  bool congested = false;
+  std::vector<float> ratios;
+
+  void add(const TracedRoute& route) {
+    count += route.lows;
+    resent += route.resent;
+    congested |= route.congested;
+    ratios.append_range(route.ratios);
+  }
+  double share(size_t part) const { return static_cast<double>(part) / static_cast<double>(count); }
+  double best() const { return ratios.empty() ? 0 : std::ranges::max(ratios); }
+  double share_at_ceiling() const {
+    const auto near_the_top = best() * (1 - kThresholds.near_the_mark);
+    return share(std::ranges::count_if(ratios, [&](float ratio) { return ratio >= near_the_top; }));
+  }
+  bool lossy() const { return share(resent) >= kThresholds.share_alike; }
+};
+
+}  // namespace
+
+Task cable_check(const LinkKey& link, uint32_t flow_label, const std::string& self,
+                 std::optional<TracePlan> trace) {
+  auto task = repeat_of(link, flow_label, self);
+  task.purpose = Purpose::cable_check;
+  if (link.peer_port.device.empty()) task.responder_port.reset();
+  task.single_route = true;
+  task.trace = std::move(trace);
+  return task;
+}
+
+CableInquiry::CableInquiry(const ProbeResult& failure, Time now) : failure_(failure), began_(now) {
+  const auto& [mine, theirs] = failure.ends.items;
+  // A WRITE's data goes the way that this node can trace.
+  const auto transfer = failure.reached ? std::optional(TransferKind()) : std::nullopt;
+  routes_.push_back({{mine.port, theirs.node, theirs.port, transfer}, failure.flow_label});
+}
+
+bool CableInquiry::explains(const CableInquiry& other) const {
+  return fault_ && other.routes_.front().shares(routes_.front(), hop_);
+}
+
+std::optional<Step> CableInquiry::next(InquiryContext& context, Time now) {
+  const auto& first = routes_.front();
+  if (phase_ == Phase::ended) return std::nullopt;
+  if (phase_ == Phase::trace)
+    return Step{cable_check(first.link, first.flow_label, context.membership.name, TracePlan())};
+  if (const auto route = std::exchange(untried_, std::nullopt)) return probe(*route, 0s, context);
+  return phase_ == Phase::compare ? next_in_compare(context, now) : next_in_watch(context, now);
+}
+
+Step CableInquiry::probe(size_t route, Duration delay, const InquiryContext& context) {
+  probing_ = route;
+  return {cable_check(routes_[route].link, routes_[route].flow_label, context.membership.name), delay};
+}
+
+std::optional<Step> CableInquiry::next_in_compare(InquiryContext& context, Time now) {
+  const auto hop = failing_hop(routes_);
+  if (hop) fault_ = fault_at(*hop, context, now);
+  if (fault_) {
+    hop_ = *hop;
+    const auto first = routes_.front();
+    std::erase_if(routes_,
+                  [&](const TracedRoute& route) { return !route.fails() || !route.shares(first, hop_); });
+    routes_.resize(std::min(routes_.size(), kRoutesWatched));
+    last_failure_ = now;
+    phase_ = Phase::watch;
+    return next_in_watch(context, now);
+  }
+  if (tries_ > 3 * kThresholds.most_cable_tries / 2 || skips_ > 2 * kThresholds.most_skips ||
+      (!hop && routes_.size() >= kThresholds.most_routes))
+    return std::nullopt;
+  if (!hop && now >= next_trace_ && routes_.front().fails()) return trace_another_route(context);
+  // A route that jobs hold back passes in one of their gaps, so each gets its turns until the end.
+  const auto turns = [](const TracedRoute& route) { return std::pair(route.passed, route.lows); };
+  const auto route = skips_ > 0 ? context.random.next() % routes_.size()
+                                : std::ranges::min_element(routes_, {}, turns) - routes_.begin();
+  return probe(routes_[route].passed ? 0 : route, context.jitter() / 2, context);
+}
+
+// In turn: any route to the same peer, the same route on another label, and for each hop on the way up a
+// route through it to some other peer. The way down follows from the peer.
+Step CableInquiry::trace_another_route(InquiryContext& context) {
+  const auto& first = routes_.front();
+  const auto top = std::max<size_t>((first.hops.size() - 1) / 2, 1);
+  const auto turn = experiments_ % (top + 2);
+  const auto hop = turn == 1 ? top : std::max<size_t>(turn, 1) - 1;
+  auto link = first.link;
+  if (const auto& membership = context.membership; turn >= 2) {
+    link.peer =
+        membership.cluster
+            ->members()[membership.cluster->nearness().outward(*membership.index, context.random.next())];
+    link.peer_port = {};
+  }
+  probing_.reset();
+  return {cable_check(link, context.fresh_label(), context.membership.name, TracePlan{hop, first.hops[hop]}),
+          skips_ > 0 ? context.jitter() / 8 : 0s};
+}
+
+// Routing may have moved a label since, so each probe has a trace before it.
+std::optional<Step> CableInquiry::next_in_watch(InquiryContext& context, Time now) {
+  if (passes_ >= kThresholds.passes_to_clear ||
+      now > last_failure_ + kThresholds.cable_memory_slots * context.slot)
+    return std::nullopt;
+  probing_.reset();
+  const auto& route = routes_[watched_ = (watched_ + 1) % routes_.size()];
+  return Step{cable_check(route.link, route.flow_label, context.membership.name, TracePlan()),
+              passes_ > 0 || skips_ > 0 ? std::max(kTraceInterval, context.jitter())
+                                        : context.slot + context.jitter()};
+}
+
+void CableInquiry::record(const ProbeResult* result, Time now) {
+  ++skips_;
+  if (probing_) return record_probe(result, now);
+  record_trace(result, now);
+}
+
+void CableInquiry::record_trace(const ProbeResult* result, Time now) {
+  const bool traced = result != nullptr && result->hops.size() >= 2;
+  if (!traced && phase_ == Phase::trace) phase_ = Phase::ended;
+  if (!traced) return;
+  next_trace_ = now + kTraceInterval;
+  const auto& [mine, theirs] = result->ends.items;
+  TracedRoute route{{mine.port, theirs.node, theirs.port, routes_.front().link.transfer},
+                    result->flow_label,
+                    result->hops,
+                    theirs.gateway};
+  if (phase_ == Phase::watch) {
+    if (route.shares(routes_.front(), hop_)) untried_ = watched_;
+    return;
+  }
+  skips_ = 0;
+  if (std::exchange(phase_, Phase::compare) == Phase::trace) {
+    routes_.clear();
+  } else {
+    ++experiments_;
+  }
+  untried_ = routes_.size();
+  routes_.push_back(std::move(route));
+}
+
+void CableInquiry::record_probe(const ProbeResult* result, Time now) {
+  const auto low = result == nullptr ? std::nullopt : fails_outward(*result);
+  if (!low) return;
+  skips_ = 0;
+  if (phase_ == Phase::watch) {
+    // Jobs may be all that holds a repaired cable back.
+    passes_ = !*low ? passes_ + 1 : result->congested ? passes_ : 0;
+    if (*low) last_failure_ = now;
+    return;
+  }
+  ++tries_;
+  auto& route = routes_[*probing_];
+  route.passed |= !*low;
+  // A job without gaps holds a link at a ceiling just as a bad cable does.
+  if (routes_.front().passed || (*low && result->congested && result->steady_jobs)) phase_ = Phase::ended;
+  if (!*low) return;
+  ++route.lows;
+  route.resent += result->resent;
+  route.congested |= result->congested;
+  if (const auto ratio = result->ratio()) route.ratios.push_back(static_cast<float>(*ratio));
+  if (result->expected) failure_.expected = result->expected;
+}
+
+std::optional<Fault> CableInquiry::fault_at(size_t hop, const InquiryContext& context, Time now) const {
+  const auto& first = routes_.front();
+  Lows lows;
+  bool some_pass = false;
+  Evidence evidence;
+  for (const auto& route : routes_) {
+    if (!route.shares(first, hop)) continue;
+    some_pass |= route.passed;
+    if (!route.fails()) continue;
+    lows.add(route);
+    if (evidence.flow_labels.size() == kRoutesWatched) continue;
+    if (!std::ranges::contains(evidence.peers, route.link.peer)) evidence.peers.push_back(route.link.peer);
+    evidence.flow_labels.push_back(route.flow_label);
+  }
+  const bool alike = lows.count >= kThresholds.cable_tries && !some_pass &&
+                     now >= began_ + kThresholds.cable_slots * context.slot &&
+                     (lows.lossy() || lows.share_at_ceiling() >= kThresholds.share_alike);
+  const bool lasts = lows.count >= kThresholds.most_cable_tries &&
+                     (lows.lossy() || lows.share_at_ceiling() >= kThresholds.share_at_ceiling);
+  if (!first.fails() || (lows.congested && !alike && !lasts)) return std::nullopt;
+
+  evidence.detail = fmt::format("{} probes through it failed, and those around it pass", lows.count);
+  if (lows.best() > 0) {
+    evidence.expected = failure_.expected;
+    evidence.measured = *failure_.expected * lows.best();
+  }
+  const auto reason = !first.link.transfer ? failure_.problem->reason
+                      : lows.lossy()       ? Reason::lossy
+                                           : Reason::slow;
+  return Fault{.port = first.link.port,
+               .rail = failure_.rail,
+               .reason = reason,
+               .direction = Direction::transmit,
+               .blame = Blame::path,
+               .transfer = first.link.transfer,
+               .since = now,
+               .evidence = std::move(evidence),
+               .cable = cable_at(hop, context)};
+}
+
+Cable CableInquiry::cable_at(size_t hop, const InquiryContext& context) const {
+  const auto& first = routes_.front();
+  bool numbered = false;    // one peer's switch has answered from two addresses
+  bool one_address = true;  // at the far end of this hop
+  bool parallel = false;
+  for (const auto& route : routes_) {
+    const bool takes_it = route.shares(first, hop);
+    parallel |= takes_it && route.passed;
+    if (route.link.peer != first.link.peer || route.hops.size() != first.hops.size() ||
+        route.hops.back().empty())
+      continue;
+    numbered |= std::ranges::any_of(routes_, [&](const TracedRoute& other) {
+      return other.link.peer == first.link.peer && !other.hops.back().empty() &&
+             other.hops.back() != route.hops.back();
+    });
+    one_address &= !takes_it || route.hops[hop] == first.hops[hop];
+  }
+  // A dead downlink lets no trace through, but the peer knows its own switch. That may have an address for
+  // each host, and so goes by the peer's.
+  const bool unseen = hop + 1 == first.hops.size() && (first.hops[hop].empty() || !one_address);
+  return Cable::between(first.hops[hop - 1], unseen ? first.peer_gateway : first.hops[hop], numbered,
+                        !parallel && !unseen, *context.switches);
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Six nodes on Soft-RoCE, under three leaves and four spines that keep Linux's ICMP limits.
+
+# shellcheck source=tests/cluster/common.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../cluster/common.bash"
+
+# start_routed_lab [unnumbered]
+start_routed_lab() {
+  export LAB_DIR=$BATS_FILE_TMPDIR/lab
+  lab up 6 1 --owner $$ 3>&-
+  lab route 3 4 "$@" 3>&-
+  lab rate-all 50mbit
+  start_exporters "$(config 'peers=peers: n[1-6]' slot=5s mark=0.75 'ports=expected_rate: 50Mb/s')" 3>&-
+  eventually "$PATIENCE" links_pass 30
+}
+
+# spoil SWITCH LINK QDISC...: for what that switch sends on that link.
+spoil() { lab switch "$1" tc qdisc replace dev "$2" root "${@:3}"; }
+mend() { lab switch "$1" tc qdisc delete dev "$2" root; }
+slow_link() { spoil "$1" "$2" tbf rate 20mbit burst 9000 limit 32mb; }
+
+# drop_in SWITCH HOOK MATCH
+drop_in() { lab switch "$1" nft "add table ip faults; add chain ip faults $2 { type filter hook $2 priority 0; }; add rule ip faults $2 $3 drop"; }
+drop_nothing_in() { lab switch "$1" nft delete table ip faults; }
+
+# timed WHAT SECONDS COMMAND...: waits for the command, and prints how long that took.
+timed() {
+  local began=$SECONDS
+  eventually "${@:2}"
+  echo "# $1 after $((SECONDS - began)) s" >&3
+}
+
+# only_cables ID...: no other cable, and no port, has been accused so far.
+only_cables() {
+  raised | jq --exit-status '[.[] | select(.scope != "link") | .cable.id // .summary] | unique | debug - $ARGS.positional == []' --args "$@"
+  truncate --size=0 "$LAB_DIR"/share/logs/*.log
+}
