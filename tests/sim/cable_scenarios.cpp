@@ -63,17 +63,24 @@ void bad_cables(const Run& run, Scorecard& card) {
     if (cable != bad.end()) named.try_emplace(cable->first, alarm.at - began);
     if (cable == bad.end() && wrong.insert(said.id).second) explain(alarm);
   }
-  std::vector<Duration> delays;
+  std::map<std::string_view, std::vector<double>> delays;
   for (const auto& [cable, defect] : bad) {
-    delays.push_back(named.contains(cable) ? named[cable] : Duration::max());
+    const auto kind = defect.is_dead()                          ? "a dead cable"
+                      : defect.kind == CableDefect::Kind::lossy ? "a lossy cable"
+                                                                : "a slow cable";
+    for (const auto* group : {kind, "any"})
+      delays[group].push_back(named.contains(cable) ? to_seconds(named[cable]) : INFINITY);
     if (!named.contains(cable))
-      fmt::print(stderr, "  missed {}, of kind {} at {:.2f}\n", cable.address(),
-                 std::to_underlying(defect.kind), defect.speed);
+      fmt::print(stderr, "  missed {}, {} at {:.2f}\n", cable.address(), kind, defect.speed);
   }
-  std::ranges::sort(delays);
   card.percent_at_least("recall", named.size(), bad.size(), 99);
   card.percent_at_least("precision", named.size(), named.size() + wrong.size(), 99);
-  card.at_most("median time to name a cable", to_seconds(delays[delays.size() / 2]), 60, " s");
+  for (auto& [group, times] : delays) {
+    std::ranges::sort(times);
+    const auto what = fmt::format("median time to name {}", group);
+    if (group != "any") Scorecard::note(what, times[times.size() / 2], " s");
+    if (group == "any") card.at_most(what, times[times.size() / 2], 60, " s");
+  }
   Scorecard::note("alerts", static_cast<double>(alerts.size()));
   size_t most = 0;
   for (size_t node = 0; node < model.nodes; ++node) most = std::max(most, cable_findings(fleet, node));

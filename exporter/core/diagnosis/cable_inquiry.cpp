@@ -1,6 +1,6 @@
 #include "exporter/core/diagnosis/cable_inquiry.hpp"
 
-#include <ranges>
+#include <set>
 
 #include "exporter/core/diagnosis/link_inquiry.hpp"
 
@@ -34,7 +34,7 @@ struct Lows {
     const auto near_the_top = best() * (1 - kThresholds.near_the_mark);
     return share(std::ranges::count_if(ratios, [&](float ratio) { return ratio >= near_the_top; }));
   }
-  bool lossy() const { return share(resent) >= kThresholds.share_alike; }
+  bool lossy() const { return share(resent) >= kThresholds.share_with_resends; }
 };
 
 }  // namespace
@@ -87,15 +87,15 @@ std::optional<Step> CableInquiry::next_in_compare(InquiryContext& context, Time 
     phase_ = Phase::watch;
     return next_in_watch(context, now);
   }
-  if (tries_ > 3 * kThresholds.most_cable_tries / 2 || skips_ > 2 * kThresholds.most_skips ||
-      (!hop && routes_.size() >= kThresholds.most_routes))
+  if (now > began_ + 2 * kThresholds.slots_to_outlast_jobs * std::max<Duration>(context.slot, 5s) ||
+      skips_ > 2 * kThresholds.most_skips || (!hop && routes_.size() >= kThresholds.most_routes))
     return std::nullopt;
   if (!hop && now >= next_trace_ && routes_.front().fails()) return trace_another_route(context);
   // A route that jobs hold back passes in one of their gaps, so each gets its turns until the end.
-  const auto turns = [](const TracedRoute& route) { return std::pair(route.passed, route.lows); };
-  const auto route = skips_ > 0 ? context.random.next() % routes_.size()
-                                : std::ranges::min_element(routes_, {}, turns) - routes_.begin();
-  return probe(routes_[route].passed ? 0 : route, context.jitter() / 2, context);
+  const auto turns = [](const TracedRoute& route) {
+    return std::pair(route.passed, route.lows + 16 * route.misses);
+  };
+  return probe(std::ranges::min_element(routes_, {}, turns) - routes_.begin(), context.jitter() / 2, context);
 }
 
 // In turn: any route to the same peer, the same route on another label, and for each hop on the way up a
@@ -117,16 +117,13 @@ Step CableInquiry::trace_another_route(InquiryContext& context) {
           skips_ > 0 ? context.jitter() / 8 : 0s};
 }
 
-// Routing may have moved a label since, so each probe has a trace before it.
+// If routing moves the labels off a cable that is still bad, other labels will find it again.
 std::optional<Step> CableInquiry::next_in_watch(InquiryContext& context, Time now) {
   if (passes_ >= kThresholds.passes_to_clear ||
       now > last_failure_ + kThresholds.cable_memory_slots * context.slot)
     return std::nullopt;
-  probing_.reset();
-  const auto& route = routes_[watched_ = (watched_ + 1) % routes_.size()];
-  return Step{cable_check(route.link, route.flow_label, context.membership.name, TracePlan()),
-              passes_ > 0 || skips_ > 0 ? std::max(kTraceInterval, context.jitter())
-                                        : context.slot + context.jitter()};
+  return probe((probing_.value_or(0) + 1) % routes_.size(),
+               context.jitter() + (passes_ > 0 || skips_ > 0 ? 0s : context.slot), context);
 }
 
 void CableInquiry::record(const ProbeResult* result, Time now) {
@@ -145,10 +142,6 @@ void CableInquiry::record_trace(const ProbeResult* result, Time now) {
                     result->flow_label,
                     result->hops,
                     theirs.gateway};
-  if (phase_ == Phase::watch) {
-    if (route.shares(routes_.front(), hop_)) untried_ = watched_;
-    return;
-  }
   skips_ = 0;
   if (std::exchange(phase_, Phase::compare) == Phase::trace) {
     routes_.clear();
@@ -161,15 +154,18 @@ void CableInquiry::record_trace(const ProbeResult* result, Time now) {
 
 void CableInquiry::record_probe(const ProbeResult* result, Time now) {
   const auto low = result == nullptr ? std::nullopt : fails_outward(*result);
-  if (!low) return;
+  if (!low) {
+    ++routes_[*probing_].misses;
+    return;
+  }
   skips_ = 0;
   if (phase_ == Phase::watch) {
     // Jobs may be all that holds a repaired cable back.
-    passes_ = !*low ? passes_ + 1 : result->congested ? passes_ : 0;
-    if (*low) last_failure_ = now;
+    const bool may_be_jobs = result->congested && passes_ > 0;
+    if (!*low || !may_be_jobs) passes_ = *low ? 0 : passes_ + 1;
+    if (passes_ == 0) last_failure_ = now;
     return;
   }
-  ++tries_;
   auto& route = routes_[*probing_];
   route.passed |= !*low;
   // A job without gaps holds a link at a ceiling just as a bad cable does.
@@ -196,12 +192,15 @@ std::optional<Fault> CableInquiry::fault_at(size_t hop, const InquiryContext& co
     if (!std::ranges::contains(evidence.peers, route.link.peer)) evidence.peers.push_back(route.link.peer);
     evidence.flow_labels.push_back(route.flow_label);
   }
-  const bool alike = lows.count >= kThresholds.cable_tries && !some_pass &&
-                     now >= began_ + kThresholds.cable_slots * context.slot &&
-                     (lows.lossy() || lows.share_at_ceiling() >= kThresholds.share_alike);
-  const bool lasts = lows.count >= kThresholds.most_cable_tries &&
-                     (lows.lossy() || lows.share_at_ceiling() >= kThresholds.share_at_ceiling);
-  if (!first.fails() || (lows.congested && !alike && !lasts)) return std::nullopt;
+  if (!first.fails()) return std::nullopt;
+  const bool has_ceiling = lows.share_at_ceiling() >= kThresholds.share_at_ceiling;
+  const bool unlike_jobs = !some_pass && lows.count >= kThresholds.cable_tries &&
+                           now >= began_ + kThresholds.cable_slots * context.slot &&
+                           (lows.lossy() || (has_ceiling && lows.best() < kThresholds.under_one_flow));
+  const bool outlasts_jobs = lows.count >= kThresholds.route_tries &&
+                             now >= began_ + kThresholds.slots_to_outlast_jobs * context.slot &&
+                             (lows.lossy() || has_ceiling);
+  if (lows.congested && !unlike_jobs && !outlasts_jobs) return std::nullopt;
 
   evidence.detail = fmt::format("{} probes through it failed, and those around it pass", lows.count);
   if (lows.best() > 0) {
@@ -224,26 +223,24 @@ std::optional<Fault> CableInquiry::fault_at(size_t hop, const InquiryContext& co
 
 Cable CableInquiry::cable_at(size_t hop, const InquiryContext& context) const {
   const auto& first = routes_.front();
-  bool numbered = false;    // one peer's switch has answered from two addresses
-  bool one_address = true;  // at the far end of this hop
+  // What the switches on this peer's routes have answered from: the last one, and the one at the far end of
+  // this hop.
+  std::set<std::string> last;
+  std::set<std::string> far;
   bool parallel = false;
   for (const auto& route : routes_) {
     const bool takes_it = route.shares(first, hop);
     parallel |= takes_it && route.passed;
-    if (route.link.peer != first.link.peer || route.hops.size() != first.hops.size() ||
-        route.hops.back().empty())
-      continue;
-    numbered |= std::ranges::any_of(routes_, [&](const TracedRoute& other) {
-      return other.link.peer == first.link.peer && !other.hops.back().empty() &&
-             other.hops.back() != route.hops.back();
-    });
-    one_address &= !takes_it || route.hops[hop] == first.hops[hop];
+    if (route.link.peer != first.link.peer || route.hops.size() != first.hops.size()) continue;
+    last.insert(route.hops.back());
+    if (takes_it) far.insert(route.hops[hop]);
   }
-  // A dead downlink lets no trace through, but the peer knows its own switch. That may have an address for
-  // each host, and so goes by the peer's.
-  const bool unseen = hop + 1 == first.hops.size() && (first.hops[hop].empty() || !one_address);
-  return Cable::between(first.hops[hop - 1], unseen ? first.peer_gateway : first.hops[hop], numbered,
-                        !parallel && !unseen, *context.switches);
+  last.erase("");
+  far.erase("");
+  // A dead downlink lets no trace through, but the peer knows its own switch.
+  const bool unseen = far.size() != 1;
+  const auto to = !unseen ? *far.begin() : hop + 1 == first.hops.size() ? first.peer_gateway : "";
+  return Cable::between(first.hops[hop - 1], to, last.size() > 1, !parallel && !unseen, *context.switches);
 }
 
 }  // namespace fabricprobe

@@ -52,13 +52,11 @@ class CableInquiry {
   std::optional<size_t> probing_;    // else a trace is under way
   std::optional<size_t> untried_;
   size_t experiments_ = 0;
-  size_t tries_ = 0;
   int skips_ = 0;  // in a row
   Time next_trace_{};
 
   std::optional<Fault> fault_;
   size_t hop_ = 0;
-  size_t watched_ = 0;
   int passes_ = 0;
   Time last_failure_{};
 };

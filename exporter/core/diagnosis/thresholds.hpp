@@ -81,21 +81,21 @@ struct Thresholds {
   // Readings in a row on one label that congestion excuses, before its route is traced. A failure counts for
   // three.
   int lows_to_trace = 6;
-  // Low readings without a pass, before a route counts as failing. Twice as many if the fabric signals
-  // congestion.
+  // Low readings without a pass, before a route counts as failing.
   int lows_of_a_route = 2;
   // Of the routes that avoid the bad cable, these fail all the same.
   double stray_failures = 0.05;
   // The cable must explain the routes that pass and fail this many times better than any other part does.
   double odds_to_name_cable = 1000;
   size_t most_routes = 72;
-  // With congestion signals, as many low readings over as many slots must be alike: at one level, or with
-  // resends.
+  // With congestion signals, it takes `route_tries` and `share_at_ceiling`, over this many slots.
+  int slots_to_outlast_jobs = 24;
+  // Fewer will do, over this many slots, if they are unlike what jobs cause: most have resends, or all are
+  // under the half that one other flow leaves.
   size_t cable_tries = 48;
   int cable_slots = 6;
-  double share_alike = 0.75;
-  // Jobs on a slow cable scatter its readings. After this many, `share_at_ceiling` will do.
-  size_t most_cable_tries = 256;
+  double share_with_resends = 0.75;
+  double under_one_flow = 0.45;
   // A cable that this node can no longer test is left to the others.
   int cable_memory_slots = 24;
   // Traces that miss an uplink, for each uplink there is. By chance that happens once in a million.

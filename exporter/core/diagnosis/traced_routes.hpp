@@ -16,11 +16,12 @@ struct TracedRoute {
 
   bool passed = false;
   int lows = 0;
+  int misses = 0;  // probes that told nothing
   int resent = 0;
   bool congested = false;
   std::vector<float> ratios;  // of the low readings
 
-  bool fails() const { return !passed && lows >= kThresholds.lows_of_a_route * (congested ? 2 : 1); }
+  bool fails() const { return !passed && lows >= kThresholds.lows_of_a_route; }
   // Whether it takes the link by which `other` comes to its router number `hop`.
   bool shares(const TracedRoute& other, size_t hop) const;
 };
