@@ -67,34 +67,100 @@ reads_and_says() { read_lldp "$1" && says "$@"; }
   ask_node n2 /metrics | grep '^fabricprobe_port_neighbor_info{device="bnxt_re0".*switch="leaf0",switch_port="swp2"} 1'
 }
 
-@test "on ibsim with a real opensm, each host port has its leaf and port, and a switch that refuses is told of" {
-  cd "$BATS_TEST_TMPDIR"
-  FLEET=$PWD/none
-  printf '%s\n' 'Hca 1 "n1"' '[1] "MF0;leaf1:MQM9700/U1"[3]' '' 'Hca 1 "n2"' '[1] "leaf2"[5]' '' \
-    'Switch 8 "MF0;leaf1:MQM9700/U1"' '[3] "n1"[1]' '[8] "leaf2"[8]' '' 'Switch 8 "leaf2"' '[5] "n2"[1]' '[8] "MF0;leaf1:MQM9700/U1"[8]' >fabric
+# start_subnet: ibsim and opensm, on the fabric that is in the file of that name.
+start_subnet() {
   export IBSIM_SOCKNAME=fabricprobe$$ OSM_CACHE_DIR=$PWD OSM_TMP_DIR=$PWD
-  on_host() { SIM_HOST=$1 LD_PRELOAD=/usr/lib/x86_64-linux-gnu/umad2sim/libumad2sim.so "${@:2}"; }
-  # cable_of HOST EXPECTED
-  cable_of() {
-    on_host "$1" "$NEIGHBORS" --once --lldp-socket none --output "$1.json"
-    jq --exit-status --arg expected "$2" '.cables[0] | "\(.device) \(.switch) \(.switch_port) \(.current)" | debug == $expected' "$1.json"
-  }
   mkfifo console
   exec {console}<>console
   setpriv --pdeathsig KILL ibsim -s fabric <console &>ibsim.log 3>&- &
   eventually 30 grep ready ibsim.log
   on_host n1 timeout 60 opensm --once --log_file "$PWD/opensm.log"
+}
+on_host() { SIM_HOST=$1 LD_PRELOAD=/usr/lib/x86_64-linux-gnu/umad2sim/libumad2sim.so "${@:2}"; }
+tell_ibsim() { echo "$1" >&"$console"; }
 
-  cable_of n1 'ibsim0:1 leaf1 3 true'
-  cable_of n2 'ibsim0:1 leaf2 5 true'
-  echo 'Error "leaf2"[5] 100' >&"$console"
-  eventually 30 cable_of n2 'ibsim0:1 leaf2 5 false'
-  grep 'ibsim0:1: its switch does not answer' n2.json
-  echo Quit >&"$console"
+# start_reader NODE
+start_reader() {
+  on_host "$1" exec setpriv --pdeathsig KILL "$NEIGHBORS" --interval 0.5 --lldp-socket none \
+    --state-dir "$FLEET/$1/state" --output "$FLEET/$1/neighbors.json" &>"$FLEET/reader-$1.log" 3>&- &
+}
+
+# reported LINE...: all that the fleet says of cables, each as "NODE REASON WHERE".
+reported() {
+  local node
+  diff <(printf '%s\n' "$@") <(for node in $(fleet_nodes); do
+    ask_node "$node" /metrics | sed -n "s/^fabricprobe_cable_fault.*reason=\"\([^\"]*\)\".*where=\"the cable from \(.*\)\"} 1/$node \1 \2/p" | sort
+  done)
+}
+
+@test "on ibsim with a real opensm, one node reads each leaf's uplinks, and another takes over" {
+  cd "$BATS_TEST_TMPDIR"
+  cat >fabric <<'END'
+Hca 1 "n1"
+[1] "MF0;leaf1:MQM9700/U1"[1]
+
+Hca 1 "n2"
+[1] "MF0;leaf1:MQM9700/U1"[2]
+
+Hca 1 "n3"
+[1] "leaf2"[1]
+
+Switch 8 "MF0;leaf1:MQM9700/U1"
+[1] "n1"[1]
+[2] "n2"[1]
+[6] "spine1"[1] # lid 0 4xHDR
+[7] "spine1"[2] # lid 0 2xHDR
+[8] "spine1"[3] # lid 0 4xHDR
+
+Switch 8 "leaf2"
+[1] "n3"[1]
+[7] "spine1"[4] # lid 0 4xHDR
+[8] "spine1"[5] # lid 0 4xHDR
+
+Switch 8 "spine1"
+[1] "MF0;leaf1:MQM9700/U1"[6] # lid 0 4xHDR
+[2] "MF0;leaf1:MQM9700/U1"[7] # lid 0 2xHDR
+[3] "MF0;leaf1:MQM9700/U1"[8] # lid 0 4xHDR
+[4] "leaf2"[7] # lid 0 4xHDR
+[5] "leaf2"[8] # lid 0 4xHDR
+END
+  start_subnet
+  MODELS=ibsim fleet 3
+  for node in n1 n2 n3; do
+    start_reader $node
+    eventually 30 test -e "$FLEET/$node/neighbors.json"
+  done
+  fleet_start
+  local narrow='low_rate leaf1 port 7 to spine1 port 2' dead='port_down leaf1 port 8 to spine1 port 3'
+  local noisy='n3 link_errors leaf2 port 7 to spine1 port 4' errors=0
+  eventually "$PATIENCE" reported "n1 $narrow"
+  ask_node n2 /metrics | grep '^fabricprobe_port_neighbor_info.*switch="leaf1",switch_port="2"'
+  ask_node n3 /metrics | grep '^fabricprobe_port_neighbor_info.*switch="leaf2",switch_port="1"'
+
+  until reported "n1 $narrow" "$noisy"; do
+    ((errors < 20000))
+    tell_ibsim "PerformanceSet \"spine1\"[4] PortCounters.SymbolErrorCounter=$((errors += 100))"
+    sleep 0.5
+  done >/dev/null
+  tell_ibsim 'Unlink "spine1"[3]'
+  eventually "$PATIENCE" reported "n1 $narrow" "n1 $dead" "$noisy"
+  stop_node n1
+  eventually "$PATIENCE" reported "n2 $narrow" "n2 $dead" "$noisy"
+  start_node n1
+  tell_ibsim 'ReLink "spine1"[3]'
+  eventually "$PATIENCE" reported "n1 $narrow" "$noisy"
+
+  # As a key would, this drops every management packet there.
+  tell_ibsim 'Error "leaf2"[1] 100'
+  eventually "$PATIENCE" grep 'next try is in 4' "$FLEET/reader-n3.log"
+  [[ $(grep --only-matching 'next try is in .*' "$FLEET/reader-n3.log" | head -2 | xargs) == 'next try is in 2s next try is in 4s' ]]
+  eventually "$PATIENCE" reported "n1 $narrow"
+  ask_node n3 /metrics | grep '^fabricprobe_port_neighbor_info.*switch="leaf2",switch_port="1"'
+  tell_ibsim Quit
 }
 
 @test "the reader links to no call that could send a Set, and the exporter to no management library" {
   [[ $(nm --dynamic --undefined-only --just-symbols "$NEIGHBORS" | sed -n 's/@IBU\?MAD.*//p' | sort | xargs) == \
-    "mad_get_field mad_get_field64 mad_rpc_close_port mad_rpc_open_port mad_rpc_set_retries smp_query_via umad_free_ca_device_list umad_get_ca umad_get_ca_device_list umad_release_ca" ]]
+    "mad_get_field mad_get_field64 mad_rpc_close_port mad_rpc_open_port mad_rpc_set_retries pma_query_via smp_query_via umad_free_ca_device_list umad_get_ca umad_get_ca_device_list umad_release_ca" ]]
   run ! grep 'libibu\?mad' <(ldd "$FABRICPROBE")
 }

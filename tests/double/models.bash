@@ -16,6 +16,7 @@ declare -A compute=(
   [sriov]='mlx5_0 mlx5_1 mlx5_2 mlx5_3 mlx5_4 mlx5_5 mlx5_6 mlx5_7'
   [amd_storage]='ionic_0 ionic_1 ionic_2 ionic_3 ionic_4 ionic_5 ionic_6 ionic_7'
   [spark_ring]='rocep1s0f0 roceP2p1s0f0 rocep1s0f1 roceP2p1s0f1'
+  [ibsim]=ibsim0
   [spark]='rocep1s0f0 roceP2p1s0f0'
   [spark_crossed]='rocep1s0f1 roceP2p1s0f1'
 )
@@ -31,6 +32,9 @@ model_plain() {
   local i
   for i in {0..7}; do add_nic "${rails[i]}" "0000:$((i + 1))1:00.0"; done
 }
+
+# Under the one name that ibsim gives to each of its clients' devices.
+model_ibsim() { add_nic ibsim0 0000:11:00.0; }
 
 add_dgx_rails() {
   local i buses=(18 40 4f 5e 9a c0 ce dc)

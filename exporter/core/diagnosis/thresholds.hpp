@@ -85,6 +85,7 @@ struct Thresholds {
   int lows_of_a_route = 2;
   // Of the routes that avoid the bad cable, these fail all the same.
   double stray_failures = 0.05;
+  double stray_failures_beside_jobs = 0.2;
   // The cable must explain the routes that pass and fail this many times better than any other part does.
   double odds_to_name_cable = 1000;
   size_t most_routes = 72;

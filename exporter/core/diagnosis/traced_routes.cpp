@@ -8,11 +8,14 @@ namespace {
 // The logarithm of the chance of these results, if a part is bad that the routes with `takes_it` have. It
 // fails them all, or only some if it is one of two or four parallel links.
 double fit(std::span<const TracedRoute> routes, auto takes_it) {
+  const double stray = std::ranges::any_of(routes, &TracedRoute::congested)
+                           ? kThresholds.stray_failures_beside_jobs
+                           : kThresholds.stray_failures;
   double best = -INFINITY;
   for (const double share : {0.99, 0.5, 0.25}) {
     double sum = 0;
     for (const auto& route : routes) {
-      const double fails = takes_it(route) ? share : kThresholds.stray_failures;
+      const double fails = takes_it(route) ? share + (1 - share) * stray : stray;
       if (route.passed || route.fails()) sum += std::log(route.passed ? 1 - fails : fails);
     }
     best = std::max(best, sum);
