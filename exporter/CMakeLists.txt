@@ -34,6 +34,7 @@ fabricprobe_module(peer/session channel gpu_helper setup watch)
 fabricprobe_module(report/node_status state PkgConfig::prometheus)
 target_compile_definitions(node_status PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION}")
 fabricprobe_module(report/check_report node_status sweep)
+fabricprobe_module(report/fleet_status node_status)
 
 # serve and check: the two long-running commands.
 fabricprobe_module(serve/web setup restinio PkgConfig::crypt)
@@ -42,11 +43,11 @@ fabricprobe_module(check/sweeper meeting sweep)
 fabricprobe_module(check check_report session sweeper)
 
 # cli: the short commands, and the flags of all.
-fabricprobe_module(cli/commands channel gpu_helper node_status web)
+fabricprobe_module(cli/commands channel fleet_status gpu_helper web)
 fabricprobe_module(cli/flags check commands service CLI11::CLI11)
 
 # These are mostly library templates that run once or wait on the network. -O2 doubles their build time.
-foreach(module channel check commands flags gpu_helper neighbor_reader neighbors service session settings state threads watch web)
+foreach(module channel check commands flags fleet_status gpu_helper neighbor_reader neighbors service session settings state threads watch web)
   target_compile_options(${module} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

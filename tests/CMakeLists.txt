@@ -26,7 +26,7 @@ fabricprobe_unit_tests(meeting meeting)
 fabricprobe_unit_tests(control service)
 fabricprobe_unit_tests(report service)
 fabricprobe_unit_tests(sweep sweep node)
-fabricprobe_unit_tests(present check_report)
+fabricprobe_unit_tests(present check_report fleet_status)
 fabricprobe_unit_tests(check check)
 
 add_executable(made_up_report browser/made_up_report.cpp)

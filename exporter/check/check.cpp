@@ -1,7 +1,6 @@
 #include "exporter/check/check.hpp"
 
-#include <sys/resource.h>
-
+#include <fstream>
 #include <iostream>
 
 #include "exporter/check/launched_agent.hpp"
@@ -41,18 +40,35 @@ class Check {
     show_progress("", 0);
     if (!plan_) fmt::print(stderr, "fabricprobe: {}\n", plan_.error());
     if (judge_) judge_->conclude();
-    if (plan_) present(findings_, options_.presentation, std::cout);
     // Look-ups and calls may still be under way, and nothing that they hold outlasts the process.
-    std::quick_exit(std::cout.flush() && plan_ ? findings_.exit_code() : 2);
+    std::quick_exit(plan_ && report() ? findings_.exit_code() : 2);
   }
 
  private:
+  // Says whether all of it was written.
+  bool report() {
+    const auto& shape = options_.shape;
+    if (!shape.quick && shape.cabled.empty() && options_.known_good.empty())
+      findings_.add_links_of_absent_hosts(shape.kinds);
+    findings_.command = options_.command;
+    findings_.against_line_rate = options_.tuning.against_line_rate;
+    bool written = true;
+    for (const auto& [file, format] : options_.files) {
+      std::ofstream out(file);
+      present(findings_, {.format = format, .every_link = options_.presentation.every_link}, out);
+      if (!out.flush()) fmt::print(stderr, "fabricprobe: cannot write {}: {}\n", file, errno_text(errno));
+      written &= out.good();
+    }
+    present(findings_, options_.presentation, std::cout);
+    return std::cout.flush() && written;
+  }
   Result<void> prepare(const ConfigSource& source, const Members& hosts) {
     // Each host takes up to three descriptors.
-    rlimit files{};
-    ::getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &files);
+    allow_descriptors();
+    // Before the sweep, which may take hours. What a file holds stays until there is a new report.
+    for (const auto& [file, format] : options_.files) {
+      if (!std::ofstream(file, std::ios::app)) return error("cannot write {}: {}", file, errno_text(errno));
+    }
 
     if (!options_.launch) {
       dialer_.configure({setup_.config.control_port, setup_.keys, setup_.config.control_interfaces});
@@ -129,8 +145,9 @@ class Check {
       judge_->set_switches(setup_.cabling.addresses);
       show_progress("watching for jobs", 0);
       if (!options_.tuning.force && options_.shape.kinds.front()) co_await hosts_.await_first_watch();
-      Sweeper sweeper(loop_, hosts_, *judge_, options_,
-                      options_.tuning.pass_ratio.value_or(setup_.config.probe.pass_ratio), show_progress);
+      const auto pass_ratio = options_.tuning.pass_ratio.value_or(setup_.config.probe.pass_ratio);
+      findings_.pass_ratio = options_.tuning.bursts ? std::min(pass_ratio, kSpotPassRatio) : pass_ratio;
+      Sweeper sweeper(loop_, hosts_, *judge_, options_, pass_ratio, show_progress);
       co_await sweeper.run(*plan_);
       co_await hosts_.ask_for_findings();
       for (size_t i = 0; i < plan_->participants().size(); ++i)

@@ -13,6 +13,8 @@ struct CheckOptions : SweepOptions {
   Selector devices;
   std::optional<Launch> launch;  // without one, the hosts' exporters do the work
   Presentation presentation;
+  std::vector<std::pair<std::string, ReportFormat>> files;  // that get the report too
+  std::string command;
 };
 
 // Sweeps the configuration's peers, prints the findings and ends the process with their exit code.

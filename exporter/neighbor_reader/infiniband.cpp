@@ -2,9 +2,11 @@
 
 namespace fabricprobe {
 
-Result<SwitchPort> ask_switch(const PortId& port) {
-  return Management::open(port).and_then([](Management management) -> Result<SwitchPort> {
+Result<SwitchPort> ask_switch(ManagementPorts& ports, const PortId& port) {
+  return ports.of(port).and_then([&](Management management) -> Result<SwitchPort> {
     const auto leaf = management.node({});
+    // Its driver may have been loaded anew.
+    if (!leaf) ports.close(port);
     if (!leaf)
       return error("its switch does not answer, as when the fabric has an M_Key; use a cabling_file");
     if (!leaf->is_switch) return error("it is not cabled to a switch");

@@ -20,14 +20,14 @@ struct Backoff {
 };
 
 // With two Get requests on the directed route of one hop.
-Result<SwitchPort> ask_switch(const PortId& port);
+Result<SwitchPort> ask_switch(ManagementPorts& ports, const PortId& port);
 
 // Decides when each port's switch is asked.
 class SwitchAsker {
  public:
   using Ask = std::function<Result<SwitchPort>(const PortId&)>;
 
-  explicit SwitchAsker(Duration interval, Ask ask = ask_switch) : interval_(interval), ask_(std::move(ask)) {}
+  SwitchAsker(Duration interval, Ask ask) : interval_(interval), ask_(std::move(ask)) {}
 
   Neighbors look(const std::vector<PortId>& linked, Time now);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -46,6 +48,23 @@ class Management {
  private:
   std::shared_ptr<ibmad_port> agent_;
   uint8_t own_port_ = 1;
+};
+
+// Keeps each port's umad device open while its link is up.
+class ManagementPorts {
+ public:
+  Result<Management> of(const PortId& port) {
+    auto& management = open_.try_emplace(port, error("")).first->second;
+    if (!management) management = Management::open(port);
+    return management;
+  }
+  void close(const PortId& port) { open_.erase(port); }
+  void keep_only(const std::vector<PortId>& ports) {
+    std::erase_if(open_, [&](const auto& port) { return !std::ranges::contains(ports, port.first); });
+  }
+
+ private:
+  std::map<PortId, Result<Management>> open_;
 };
 
 }  // namespace fabricprobe

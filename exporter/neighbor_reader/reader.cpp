@@ -22,6 +22,7 @@ Result<void> NeighborReader::update() {
   const auto now = std::chrono::system_clock::now();
   const auto before = read_neighbors(options_.output, now).value_or(Neighbors());
   const auto infiniband = linked_infiniband_ports();
+  ports_.keep_only(infiniband);
   auto neighbors = switches_.look(infiniband, Clock::now());
   const auto wanted = read_leaves_to_read(leaves_to_read_file(options_.state_dir));
   for (const auto& port : infiniband) {

@@ -23,8 +23,10 @@ class NeighborReader {
 
  private:
   Options options_;
-  SwitchAsker switches_{4 * options_.interval};
-  UplinkReader uplinks_{options_.interval};
+  ManagementPorts ports_;
+  SwitchAsker switches_{4 * options_.interval,
+                        [this](const PortId& port) { return ask_switch(ports_, port); }};
+  UplinkReader uplinks_{ports_, options_.interval};
 };
 
 }  // namespace fabricprobe

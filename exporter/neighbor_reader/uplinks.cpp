@@ -20,7 +20,7 @@ std::vector<SeenUplink> UplinkReader::look(const PortId& port, const SwitchPort&
 }
 
 bool UplinkReader::read(const PortId& port, std::vector<SeenUplink>& uplinks, Time now) {
-  auto management = Management::open(port);
+  auto management = ports_.of(port);
   const auto leaf = management ? management->node({}) : std::nullopt;
   const auto whole = leaf ? management->link({}, 0) : std::nullopt;
   if (!whole) return false;

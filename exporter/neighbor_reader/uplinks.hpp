@@ -11,7 +11,7 @@ namespace fabricprobe {
 // that takes over could not tell a dead uplink from an empty port.
 class UplinkReader {
  public:
-  explicit UplinkReader(Duration interval) : interval_(interval) {}
+  UplinkReader(ManagementPorts& ports, Duration interval) : ports_(ports), interval_(interval) {}
 
   // `before` may have those of other ports too.
   std::vector<SeenUplink> look(const PortId& port, const SwitchPort& leaf, bool wanted,
@@ -23,6 +23,7 @@ class UplinkReader {
   std::optional<SeenUplink> read_far_end(Management& management, const SwitchPort& near, int number,
                                          Time now);
 
+  ManagementPorts& ports_;
   Duration interval_;
   std::set<std::string> read_once_;          // by the leaf's GUID
   std::map<std::string, Backoff> backoffs_;  // by that, or by that and a port for what lies behind it

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <string_view>
@@ -38,6 +39,15 @@ inline bool write_and_sync(const Descriptor& file, std::string_view text) {
     text.remove_prefix(written);
   }
   return ::fsync(file.get()) == 0;
+}
+
+// Raises this process's limit on open descriptors as far as it may, and gives that.
+inline size_t allow_descriptors() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  return files.rlim_cur;
 }
 
 inline bool becomes_readable(int descriptor, Duration within) {

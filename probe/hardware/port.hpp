@@ -88,6 +88,7 @@ struct Port {
 
   std::string model;  // equal for like NICs
   std::string firmware;
+  std::string guid;
   std::string netdev;
   bool netdev_is_lent = false;  // it has moved to another network namespace, as when a pod takes the NIC
   std::string cable;            // equal for the functions of one card that share a socket; empty if not known

@@ -31,6 +31,7 @@ void describe_device(SysfsFiles& files, const std::filesystem::path& folder, Por
   port.cable = cable_of(files, folder, port);
   port.transport = parse_transport(files.text(folder / "node_type"), driver);
   port.firmware = files.text(folder / "fw_ver");
+  port.guid = files.text(folder / "node_guid");
 
   port.model = files.text(folder / "board_id");
   if (port.model.empty()) port.model = files.text(folder / "hca_type");

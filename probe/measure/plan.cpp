@@ -26,7 +26,8 @@ TransferPlan plan_transfer(Rate expected, size_t queue_pairs, const TransferWish
       std::bit_floor(expected.bytes_in(50us)), (wishes.burst ? 16 : 64) * kKiB, Device::kHalfBytes));
   const uint64_t round_bytes = uint64_t{plan.message_bytes} * queue_pairs;
   const uint64_t bytes =
-      std::max(expected.bytes_in(wishes.duration), wishes.burst ? kLeastBurstBytes : kLeastTransferBytes);
+      std::max(expected.bytes_in(wishes.duration),
+               wishes.burst ? std::max(kLeastBurstBytes, wishes.least_bytes) : kLeastTransferBytes);
   plan.messages = wishes.messages.value_or(std::min(divide_up(bytes, round_bytes), kMaxMessages));
   plan.warm_up_messages =
       std::max<uint64_t>(1, std::min(plan.messages / 32, expected.bytes_in(5ms) / round_bytes));

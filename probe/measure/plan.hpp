@@ -36,7 +36,8 @@ struct TransferWishes {
   std::optional<uint32_t> message_bytes;
   std::optional<uint64_t> messages;
   std::optional<Duration> timeout;
-  bool burst = false;  // as short as can be timed at all, for a coarser reading
+  bool burst = false;        // as short as can be timed at all, for a coarser reading
+  uint64_t least_bytes = 0;  // of a burst
 };
 
 TransferPlan plan_transfer(Rate expected, size_t queue_pairs, const TransferWishes& wishes);

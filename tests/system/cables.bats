@@ -78,7 +78,7 @@ is_named_until() {
       done
     done
   } >"$LAB_DIR/share/cabling.csv"
-  reconfigure "$(config 'peers=peers: n[1-6]' slot=1h mark=0.75 'ports=expected_rate: 50Mb/s' 'more=cabling_file: /lab/cabling.csv')"
+  reconfigure "$(settings 'cabling_file: /lab/cabling.csv')"
   lab on n1 fabricprobe doctor | grep "cables between switches: a probe's route is 198.19.101.254 198.19.201"
   slow_link leaf1 spine1
   run lab on n1 fabricprobe check --op write --soak 40s

@@ -4,13 +4,20 @@
 # shellcheck source=tests/cluster/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/../cluster/common.bash"
 
+# A transfer takes far longer here than at 400 Gb/s, and six guests share two cores. So the duty and the mark differ
+# from the defaults.
+settings() {
+  printf '%s\n' 'peers: n[1-6]' 'key_file: /etc/fabricprobe/key' 'log_level: debug' 'ports: {expected_rate: 50Mb/s}' \
+    'probe: {max_duty: 0.4, pass_ratio: 0.8, quiet_period: 1s}' "$@"
+}
+
 # start_routed_lab [unnumbered]
 start_routed_lab() {
   export LAB_DIR=$BATS_FILE_TMPDIR/lab
   lab up 6 1 --owner $$ 3>&-
   lab route 3 4 "$@" 3>&-
   lab rate-all 50mbit
-  start_exporters "$(config 'peers=peers: n[1-6]' slot=5s mark=0.75 'ports=expected_rate: 50Mb/s')" 3>&-
+  start_exporters "$(settings)" 3>&-
   eventually "$PATIENCE" links_pass 30
 }
 

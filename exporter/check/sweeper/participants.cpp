@@ -61,7 +61,11 @@ void Participants::enlist(const Candidate& candidate, Measured greeting, const S
   if (is_new) {
     const auto host = static_cast<uint32_t>(findings_.hosts.size());
     auto& listed = findings_.hosts.emplace_back(CheckResults::Host{.name = hello.node.label});
-    for (const auto& port : hello.node.ports) listed.ports.push_back({port.id, port.rail, port.numa_node});
+    for (const auto& port : hello.node.ports) {
+      const auto facts = std::ranges::find(greeting.hardware, port.id, &PortFacts::id);
+      listed.ports.push_back({port.id, port.rail, port.numa_node, port.neighbor,
+                              facts == greeting.hardware.end() ? PortFacts() : *facts});
+    }
     const auto findings = undated(greeting.findings, Now());
     participants.push_back({.host = host,
                             .view = hello.node,

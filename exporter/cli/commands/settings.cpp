@@ -83,9 +83,14 @@ Result<int> make_key(const std::filesystem::path& file) {
 
 Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length, const std::string& reason) {
   std::optional<Pause> pause;
-  if (length) pause = Pause{std::chrono::system_clock::now() + *length, printable(reason, 200)};
+  if (length) pause = Pause{std::chrono::system_clock::now() + *length, readable(reason)};
   const auto state_dir = find_state_dir(source);
+  // On the node itself, a resume lifts a pause that came over the network too.
+  const bool lifts_remote = !pause && read_pause(state_dir, PauseSource::remote).value_or(Pause());
   return write_pause(state_dir, pause)
+      .and_then([&] {
+        return lifts_remote ? write_pause(state_dir, std::nullopt, PauseSource::remote) : Result<void>();
+      })
       .and_then([&] { return confirm_pause(state_dir, pause); })
       .transform([&](bool confirmed) {
         const auto state = length ? "paused for " + to_string(*length) : "resumed";
@@ -94,7 +99,7 @@ Result<int> set_pause(const ConfigSource& source, std::optional<Duration> length
         } else {
           fmt::print("stored as {}, but no running exporter confirmed it\n", state);
         }
-        return 0;
+        return confirmed || !length ? 0 : 2;
       });
 }
 

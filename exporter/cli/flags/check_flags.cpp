@@ -80,7 +80,11 @@ Result<std::vector<CabledPorts>> read_pairs(const std::string& file) {
 void CheckFlags::add_to(CLI::App& command) {
   add_parsed(command, "--format", "FORMAT", options_.presentation.format, parse_choice<ReportFormat>,
              "table (default), json, csv or html");
-  command.add_flag("--all-links", options_.presentation.every_link, "List every link in the table");
+  command.add_flag("--all-links", options_.presentation.every_link,
+                   "List every link in the table and the page, however many");
+  command.add_option("--output", outputs_, "Also write the report here: .txt, .json, .csv or .html")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   command.option_defaults()->group("Without exporters");
   add_launching(command);
   command.option_defaults()->group("Which links");
@@ -194,18 +198,26 @@ Result<void> CheckFlags::choose_launcher() {
   return {};
 }
 
-void CheckFlags::choose_presentation() {
+Result<void> CheckFlags::choose_presentation() {
+  for (const auto& file : outputs_) {
+    const auto ending = lower(file.substr(file.rfind('.') + 1));
+    const auto format = from_name<ReportFormat>(ending == "txt" ? "table" : ending);
+    if (!format) return error("--output {}: the name must end in .txt, .json, .csv or .html", file);
+    options_.files.emplace_back(file, *format);
+  }
   winsize window{};
   if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0)
     options_.presentation.columns = window.ws_col;
   options_.presentation.colour = ::isatty(STDOUT_FILENO) == 1 && environment("NO_COLOR") == nullptr;
+  return {};
 }
 
-Result<void> CheckFlags::run(ConfigSource source) {
+Result<void> CheckFlags::run(ConfigSource source, std::string command) {
+  options_.command = std::move(command);
   if (auto chosen = choose_launcher(); !chosen) return chosen;
   if (const auto& tuning = options_.tuning; tuning.timeout && tuning.timeout <= tuning.duration)
     return error("--timeout must be longer than --duration");
-  choose_presentation();
+  if (auto chosen = choose_presentation(); !chosen) return chosen;
   if (operations_.empty()) std::ranges::copy(values_of<Operation>(), std::back_inserter(operations_));
   if (memories_.empty()) memories_ = {Memory::host};
   auto& kinds = options_.shape.kinds;

@@ -9,14 +9,14 @@ namespace fabricprobe {
 class CheckFlags {
  public:
   void add_to(CLI::App& command);
-  Result<void> run(ConfigSource source);
+  Result<void> run(ConfigSource source, std::string command);
 
  private:
   void add_launching(CLI::App& command);
   void add_shape(CLI::App& command);
   void add_tuning(CLI::App& command);
   Result<void> choose_launcher();
-  void choose_presentation();
+  Result<void> choose_presentation();
 
   CheckOptions options_;
   Launch launch_;
@@ -25,6 +25,7 @@ class CheckFlags {
   std::string ssh_command_ = "ssh";
   std::vector<std::string> ssh_options_;
   std::string launcher_;
+  std::vector<std::string> outputs_;
   std::vector<Operation> operations_;
   std::vector<Memory> memories_;
   bool latency_only_ = false;

@@ -23,8 +23,17 @@ void ConfigFlags::add_hosts(CLI::App& command, const std::string& name) {
       ->excludes(hosts);
 }
 
-void ConfigFlags::add_identity(CLI::App& command) {
+void ConfigFlags::add_fleet(CLI::App& command) {
+  add_hosts(command, "hosts");
+  command.add_flag("--all", all_, "All the peers in the configuration")->excludes("hosts", "--peers-file");
+}
+
+void ConfigFlags::add_key(CLI::App& command) {
   command.add_option("--key-file", key_file_, "The cluster key")->type_name("FILE");
+}
+
+void ConfigFlags::add_identity(CLI::App& command) {
+  add_key(command);
   command.add_option("--node-name", node_name_, "This node's name (default: its host name)")
       ->type_name("NAME");
 }

@@ -11,6 +11,10 @@ class ConfigFlags {
  public:
   void add_file(CLI::App& command);
   void add_hosts(CLI::App& command, const std::string& name);
+  // The same, or all the peers. Without either, the command is about this node.
+  void add_fleet(CLI::App& command);
+  bool means_fleet() const { return all_ || !hosts_.empty() || !peers_file_.empty(); }
+  void add_key(CLI::App& command);
   void add_identity(CLI::App& command);
   void add_sysfs_root(CLI::App& command);
   void add_state_dir(CLI::App& command);
@@ -25,6 +29,7 @@ class ConfigFlags {
   std::string file_;
   std::vector<std::string> hosts_;
   std::string peers_file_;
+  bool all_ = false;
   std::string key_file_;
   std::string node_name_;
   std::string sysfs_root_;

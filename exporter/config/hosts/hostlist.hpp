@@ -22,6 +22,9 @@ std::vector<std::string_view> hostlist_entries(std::string_view text);
 // their standard form.
 Result<std::vector<std::string>> expand_hostlist(std::string_view text);
 
+// "gpu[01-03,07],login"
+std::string fold_hostlist(std::vector<std::string> hosts);
+
 // Reads a plain list, an MPI host file or Prometheus file_sd JSON. Each host comes once, in the order
 // written. A file without hosts is an error, so that a half-written one cannot empty the cluster.
 Result<std::vector<std::string>> read_host_file(const std::filesystem::path& path);

@@ -45,6 +45,11 @@ std::string describe(const Fault& fault) {
   } else if (!evidence.detail.empty()) {
     text += fmt::format(" ({})", evidence.detail);
   }
+  if (fault.widespread) {
+    text += ", like most of the fleet";
+  } else if (fault.blame == Blame::switch_ && !fault.of_link()) {
+    text += ", together with other nodes' ports";
+  }
   if (fault.neighbor && !fault.of_link()) text += ", cabled to " + to_string(*fault.neighbor);
   return text;
 }
@@ -54,6 +59,8 @@ std::string_view next_step(const Fault& fault) {
     return "check the host's load, CPU frequency, memory and IOMMU settings";
   if (fault.loopback && fault.port == fault.peer_port && fault.reason != Reason::port_down)
     return "no cable takes part; check the NIC, its PCIe slot and the host";
+  if (fault.blame == Blame::switch_ && !fault.of_link())
+    return "check the switch, its power and its log; the cables are not the cause";
   if (fault.cable && fault.reason == Reason::unreachable)
     return "take the link out of routing, and check both switch ports' drop counters";
   if (fault.cable && fault.reason == Reason::mtu) return "check the MTU of both switch ports";

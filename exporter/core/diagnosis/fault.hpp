@@ -42,6 +42,7 @@ struct Fault {
   Time since;
   Evidence evidence;
   std::optional<SwitchPort> neighbor;  // of `port`
+  bool widespread = false;             // most of the fleet has the same, so draining nodes would cure nothing
   std::optional<Cable> cable;          // between two switches, as seen through `port`
 
   // Whether this node's own part is broken, so that jobs should stay off it.

@@ -20,7 +20,8 @@ std::string outage_text(const Port* port, std::string_view why_counted_on) {
 }
 
 void PortConditions::pardon_flaps(Time since) {
-  std::erase_if(recent_flaps_, [&](Time flap) { return flap >= since; });
+  const auto pardoned = std::erase_if(recent_flaps_, [&](Time flap) { return flap >= since; });
+  if (pardoned > 0 && recent_flaps_.empty()) faults_.erase(Reason::flapping);
 }
 
 void PortConditions::forget_history() {
@@ -90,6 +91,7 @@ void PortConditions::count_flaps(uint64_t count, Time now) {
   if (counted_on_)
     recent_flaps_.insert(recent_flaps_.end(), std::min<uint64_t>(count - flaps_, kThresholds.flaps), now);
   flaps_ = count;
+  last_flap_ = now;
 }
 
 void PortConditions::update(const Counters& counters, Time now) {

@@ -45,6 +45,7 @@ class PortConditions {
   bool counted_on() const { return counted_on_; }
   uint64_t flaps() const { return flaps_; }
   std::optional<Time> last_change() const { return last_change_; }
+  std::optional<Time> last_flap() const { return last_flap_; }
   // How far each counter has risen in the last few minutes.
   std::map<Counter, uint64_t> counters_moved() const;
   // Whether the cable has given any error in the last few minutes, or has the warning `bit_errors`.
@@ -66,6 +67,7 @@ class PortConditions {
   uint64_t downs_seen_ = 0;     // by polling, which misses short ones
   uint64_t downs_counted_ = 0;  // by the port's counter, which may be absent or stuck
   std::deque<Time> recent_flaps_;
+  std::optional<Time> last_flap_;
 
   Counters counters_;
   struct Rise {

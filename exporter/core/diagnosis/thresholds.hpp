@@ -130,6 +130,9 @@ struct Thresholds {
   Duration history = 10min;
   // A reseat or a switch's reboot gives one or two.
   size_t flaps = 3;
+  // The ports of this many nodes do not go down on one rail within this time by chance.
+  size_t nodes_of_one_outage = 3;
+  Duration one_outage = 1min;
   // A cable that is plugged in gives one burst of errors; a bad one keeps giving them.
   int error_rises = 5;
   // A few errors are within what the standards allow.

@@ -10,7 +10,7 @@ namespace fabricprobe {
 FABRICPROBE_JSON(Evidence, measured, expected, peers, flow_labels, detail, counters_moved)
 FABRICPROBE_JSON(Cable, id, from, to, from_name, to_name, exact)
 FABRICPROBE_JSON(Fault, port, rail, warning, reason, direction, blame, transfer, peer, peer_port, loopback,
-                 evidence, neighbor, cable)
+                 evidence, neighbor, cable, widespread)
 
 inline void to_json(Json& json, const DatedFault& dated) {
   json = dated.fault;

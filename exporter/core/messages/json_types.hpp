@@ -22,8 +22,12 @@ inline std::string dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-// Parses text that is not trusted: strings come out printable and short.
-Json parse_untrusted(std::string_view text);
+// Text in any language as one line of valid UTF-8, without control codes.
+std::string readable(std::string_view text, size_t limit = 200);
+
+// Parses text that is not trusted: strings come out printable and short, or under the key `in_words`
+// readable.
+Json parse_untrusted(std::string_view text, std::string_view in_words = "note");
 
 template <typename T>
 void write_field(Json& json, const char* name, const T& value) {

@@ -89,7 +89,7 @@ FABRICPROBE_JSON(Capacity, data_rate, line_rate, mtu, header_bytes, pcie, actual
 FABRICPROBE_JSON(PortView, id, rail, rail_declared, link_layer, subnet, pci_address, pkeys, bond_members,
                  model, rate, mtu, capacity, unusable, occupied, health, addresses, numa_node, condition,
                  gpu_obstacle, gpu_slot_is_slow, gpu_slot_rate, cabled_directly, reached, level,
-                 passes_lately, steady_job_ago, neighbor, leaf, gateway, can_read_leaf)
+                 passes_lately, steady_job_ago, neighbor, leaf, gateway, can_read_leaf, went_down_ago)
 FABRICPROBE_JSON(NodeView, name, label, paused, ports, job_ago)
 FABRICPROBE_JSON(PacketCount, sent, lost)
 FABRICPROBE_JSON(Observations, problem, job_started, congested, counted, resent, heard)
@@ -123,7 +123,10 @@ FABRICPROBE_JSON(Finish, complete, falls_short, wire_time, bytes)
 FABRICPROBE_JSON(Finished, aftermath)
 FABRICPROBE_JSON(Report, results)
 FABRICPROBE_JSON(Measure, tasks, contacts)
-FABRICPROBE_JSON(Measured, results, node, findings)
+FABRICPROBE_JSON(PortFacts, id, model, firmware, guid, pci_address, errors)
+FABRICPROBE_JSON(Measured, results, node, findings, hardware)
+FABRICPROBE_JSON(SetPause, length, note, caller)
+FABRICPROBE_JSON(PauseSet, paused, error)
 FABRICPROBE_JSON(Handover::LastJob, port, ago)
 FABRICPROBE_JSON(Handover, findings, paused, yielded, jobs)
 inline void to_json(Json& json, const Release&) { json = Json::object(); }
@@ -132,8 +135,9 @@ inline void from_json(const Json&, Release&) {}
 
 namespace {
 
-constexpr auto kMessageNames = names("hello", "reserve", "reserved", "release", "open", "opened", "connected",
-                                     "finish", "finished", "report", "measure", "measured", "handover");
+constexpr auto kMessageNames =
+    names("hello", "reserve", "reserved", "release", "open", "opened", "connected", "finish", "finished",
+          "report", "measure", "measured", "handover", "set_pause", "pause_set");
 static_assert(kMessageNames.size() == std::variant_size_v<Message>);
 
 template <size_t kIndex = 0>
@@ -148,14 +152,27 @@ Message read_message(std::string_view type, const Json& body) {
 
 }  // namespace
 
-Json parse_untrusted(std::string_view text) {
+std::string readable(std::string_view text, size_t limit) {
+  std::string line = Json::parse(dump(text.substr(0, limit)));
+  for (size_t i = 0; i < line.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(line[i]);
+    // The second block of control codes takes two bytes.
+    if (byte == 0xc2 && static_cast<unsigned char>(line[i + 1]) < 0xa0) line.replace(i, 2, "?");
+    if (byte < ' ' || byte == 0x7f) line[i] = '?';
+  }
+  return line;
+}
+
+Json parse_untrusted(std::string_view text, std::string_view in_words) {
   constexpr int kDeepest = 16;
   constexpr size_t kLongestText = 400;
-  return Json::parse(text, [](int depth, Json::parse_event_t event, Json& value) {
+  bool is_in_words = false;
+  return Json::parse(text, [&](int depth, Json::parse_event_t event, Json& value) {
     require(depth <= kDeepest, "nesting");
+    if (event == Json::parse_event_t::key) is_in_words = value.get_ref<const std::string&>() == in_words;
     if (event == Json::parse_event_t::value && value.is_string()) {
       auto& string = value.get_ref<std::string&>();
-      string = printable(string, kLongestText);
+      string = is_in_words ? readable(string, kLongestText) : printable(string, kLongestText);
     }
     // Times are read as 64-bit integers, and beyond their range converting is undefined.
     require(!value.is_number_float() || std::abs(value.get<double>()) < 1e15, "number");

@@ -6,6 +6,7 @@
 
 #include "exporter/core/messages/dated_fault.hpp"
 #include "exporter/core/verdict/link_probe.hpp"
+#include "exporter/core/verdict/port_facts.hpp"
 
 namespace fabricprobe {
 
@@ -24,7 +25,8 @@ constexpr size_t kMaxPorts = 128;
 //       Finished
 //   and for each timed transfer: Reserve, Reserved, then the same five, or Release
 //   Report, after each result
-// Instead of a meeting, Measure asks the other node to initiate some, and Measured answers.
+// Instead of a meeting, Measure asks the other node to initiate some, and Measured answers. Or PauseSet
+// answers SetPause.
 
 struct Hello {
   std::string to;  // every node may have the same bridge address, so the greeting says whom it is for
@@ -84,7 +86,22 @@ struct Measure {
 struct Measured {
   std::vector<std::vector<ProbeResult>> results;
   Hello node;
-  std::vector<DatedFault> findings;  // only in answer to a Measure without tasks
+  // Only in answer to a Measure without tasks.
+  std::vector<DatedFault> findings;
+  std::vector<PortFacts> hardware;
+};
+
+// Every node has the key, so a pause that comes over the network is kept short.
+constexpr Duration kLongestRemotePause = 24h;
+
+struct SetPause {
+  Duration length{};  // 0 to resume
+  std::string note;   // the one text in a message that need not be ASCII
+  std::string caller;
+};
+struct PauseSet {
+  bool paused = false;  // after a resume too, if it was paused on the node itself
+  std::string error;
 };
 
 // What an exporter tells `doctor`, and an agent of `check`, on its own node.
@@ -104,7 +121,7 @@ struct Handover {
 constexpr size_t kMaxFindings = 64;
 
 using Message = std::variant<Hello, Reserve, Reserved, Release, Open, Opened, Connected, Finish, Finished,
-                             Report, Measure, Measured, Handover>;
+                             Report, Measure, Measured, Handover, SetPause, PauseSet>;
 
 std::string encode(const Message& message);
 // What comes out is safe to use: text is printable and short, and numbers are in range.

@@ -20,6 +20,19 @@ Fault warning_from(const Problem& problem) {
   return {.warning = true, .reason = problem.reason, .evidence = {.detail = problem.detail}};
 }
 
+void add_switch_warning(const LocalPort& port, std::vector<Fault>& warnings, Time now) {
+  const auto outages = std::ranges::count_if(port.sharing.outages,
+                                             [&](Time outage) { return now < outage + kThresholds.history; });
+  if (std::cmp_less(outages, kThresholds.flaps)) return;
+  warnings.push_back(
+      {.port = port.id(),
+       .rail = port.view.rail,
+       .warning = true,
+       .reason = Reason::flapping,
+       .blame = Blame::switch_,
+       .evidence = {.detail = fmt::format("down {} times in {}", outages, to_string(kThresholds.history))}});
+}
+
 void add_cable_warnings(const LocalPort& port, std::vector<Fault>& warnings) {
   // Nothing is read of a port that has left, so nothing would clear them.
   if (!port.present) return;
@@ -63,7 +76,14 @@ std::vector<Fault> Node::standing_faults() const {
       // What it last negotiated is no news while it carries nothing.
       if (situation_of(port.view).down && reason != port.view.condition->reason && reason != Reason::flapping)
         continue;
-      faults.push_back({.port = port.id(), .rail = port.view.rail, .reason = reason, .evidence = evidence});
+      const bool with_its_switch = reason == Reason::port_down && port.sharing.outage &&
+                                   port.sharing.outage == port.conditions.last_flap();
+      faults.push_back({.port = port.id(),
+                        .rail = port.view.rail,
+                        .reason = reason,
+                        .blame = with_its_switch ? Blame::switch_ : Blame::local,
+                        .evidence = evidence,
+                        .widespread = port.sharing.widespread == reason});
     }
   }
   if (const auto shortage = ports_.unnamed_shortage())
@@ -156,6 +176,7 @@ std::vector<Fault> Node::standing_warnings(Time now) const {
     if (std::ranges::contains(faults_, port.id(), &Fault::port) && port.miscabling.empty()) continue;
     if (port.active()) add_speed_warnings(port, warnings);
     add_cable_warnings(port, warnings);
+    add_switch_warning(port, warnings, now);
     if (auto warning = warning_of(port, now)) {
       warning->port = port.id();
       warning->rail = port.view.rail;

@@ -11,6 +11,7 @@
 #include "exporter/core/diagnosis/spot_record.hpp"
 #include "exporter/core/node/peer_votes.hpp"
 #include "exporter/core/node/port_gpu.hpp"
+#include "exporter/core/node/shared_trouble.hpp"
 #include "exporter/core/verdict/usual.hpp"
 
 namespace fabricprobe {
@@ -100,6 +101,7 @@ struct LocalPort {
   RecentByPeer<int, 15> peer_mtus;
   Counters counters;
   PortConditions conditions;
+  PortSharing sharing;
   std::shared_ptr<TrafficWatch> traffic = std::make_shared<TrafficWatch>();  // one for each cable
   Budget budget;
   CountBudget count_budget;

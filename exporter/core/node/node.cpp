@@ -41,6 +41,7 @@ void Node::configure(NodeSettings settings, Time now) {
 
   const auto gone = [&](const std::string& peer) { return !membership.cluster->members().find(peer); };
   std::erase_if(labels_, [&](const auto& entry) { return gone(entry.first); });
+  std::erase_if(unwell_peers_, [&](const auto& entry) { return gone(entry.first); });
   ports_.forget_peers_if(gone);
   missed_peers_.forget_if(gone);
   for (auto& port : ports_.all()) {
@@ -94,7 +95,14 @@ void Node::restore(const StoredState& stored, Time now) {
 void Node::update_ports(const PortList& list, Time now) {
   ports_.update(list, now);
   for (auto& port : ports_.all()) port.reseated |= paused_ && !port.active();
+  pardon_flaps_of_a_pause(now);
   ports_changed(now);
+}
+
+// That is when people reseat cables.
+void Node::pardon_flaps_of_a_pause(Time now) {
+  if (!paused_) return;
+  for (auto& port : ports_.all()) port.conditions.pardon_flaps(now);
 }
 
 void Node::ports_changed(Time now) {
@@ -214,6 +222,7 @@ void Node::sample_counters(const PortId& id, const Counters& counters, Time now)
   if (auto* port = ports_.find(id)) {
     port->counters = counters;
     port->conditions.update(counters, now);
+    pardon_flaps_of_a_pause(now);
     diagnosis_.sample_resends(id, {resends_in(counters), port->bytes_moved},
                               port->conditions.physical_errors_rise(), now);
     collect_events(now, true);
@@ -228,7 +237,7 @@ std::vector<Task> Node::due(Time now, WallTime wall) {
   for (auto& task : tasks) {
     if (paused_ && has_request()) task.requester = view_.name;
   }
-  if (!paused_ && surveys_under_way_ == 0) add_surveys(tasks);
+  if (!paused_) add_surveys(tasks, now);
   if (!paused_) add_spot_checks(tasks, now);
   if (!paused_) add_cable_tasks(tasks, now);
   if (auto task = scheduler_.due(wall, idle_ports_)) {
@@ -239,26 +248,37 @@ std::vector<Task> Node::due(Time now, WallTime wall) {
   return tasks;
 }
 
-void Node::add_surveys(std::vector<Task>& tasks) {
+void Node::add_surveys(std::vector<Task>& tasks, Time now) {
   const auto& membership = settings_.membership;
+  const auto greet = [&](size_t member) {
+    tasks.push_back({.id = ++last_task_id_,
+                     .purpose = Purpose::survey,
+                     .initiator = membership.name,
+                     .responder = membership.cluster->members()[member]});
+    return last_task_id_;
+  };
+  for (const auto member : shared_trouble_.due(membership, ports_.all(), settings_.slot, now))
+    comparisons_.insert(greet(member));
+  if (surveys_under_way_ > 0) return;
   surveys_under_way_ = ports_.begin_survey();
-  for (size_t rank = 0; rank < surveys_under_way_; ++rank) {
-    tasks.push_back(
-        {.id = ++last_task_id_,
-         .purpose = Purpose::survey,
-         .initiator = membership.name,
-         .responder =
-             membership.cluster->members()[membership.cluster->nearness().outward(*membership.index, rank)]});
+  for (size_t rank = 0; rank < surveys_under_way_; ++rank)
+    greet(membership.cluster->nearness().outward(*membership.index, rank));
+}
+
+void Node::survey_done(uint64_t task, Time now) {
+  if (election_.returns(task)) return;
+  const bool compares = comparisons_.erase(task) > 0;
+  if (compares ? !shared_trouble_.returned(ports_.all(), now) : --surveys_under_way_ > 0) return;
+  if (compares) {
+    ports_.reassess_all(now);
+  } else {
+    ports_.survey_done(now);
   }
+  ports_changed(now);
 }
 
 void Node::task_done(const Task& task, std::span<const ProbeResult> results, Time now) {
-  if (election_.returns(task.id)) return;
-  if (task.purpose == Purpose::survey) {
-    if (--surveys_under_way_ > 0) return;
-    ports_.survey_done(now);
-    return ports_changed(now);
-  }
+  if (task.purpose == Purpose::survey) return survey_done(task.id, now);
   if (spot_check_returns(task.id) || task.purpose == Purpose::spot_check) return;
   // A probe that gives an uplink its turn names the peer's port, which the tournament never does.
   if (is_first_attempt(task.purpose) && !task.responder_port) return scheduler_.done(task, results);
@@ -286,6 +306,7 @@ const NodeView& Node::view(Time now) {
     view_.ports[i].passes_lately = spots.last_pass() > now - 3 * spots.budget.interval() &&
                                    std::ranges::none_of(spots.records, &SpotRecord::low_with_several_peers);
     view_.ports[i].steady_job_ago = age_if_recent(port.last_steady_job, now);
+    view_.ports[i].went_down_ago = age_if_recent(port.conditions.last_flap(), now);
   }
   refresh_occupancy(now);
   view_.job_ago = age_if_recent(last_saw_a_job_, now);
@@ -305,6 +326,12 @@ void Node::met(const NodeView& peer, Time now) {
   if (peer.name == view_.name || !member) return;
   wiring_.learn(*member, peer.ports, view_.ports.size());
   election_.met(peer.ports, member < settings_.membership.index);
+  shared_trouble_.met(*member, peer.ports, now);
+  if (auto state = PeerState::of(peer, now); state.is_well()) {
+    unwell_peers_.erase(peer.name);
+  } else {
+    unwell_peers_[peer.name] = std::move(state);
+  }
   last_met_ = now;
   if (missed_peers_.size() > 0) missed_peers_ = {};
   // A pod's old and new address can both be listed, and under one label their series would collide.
@@ -317,7 +344,8 @@ void Node::met(const NodeView& peer, Time now) {
   if (ports_.learn_from(peer, view_.ports, now)) ports_changed(now);
 }
 
-void Node::missed(const std::string& peer, const Problem& why) {
+void Node::missed(const std::string& peer, const Problem& why, Time now) {
+  if (settings_.membership.cluster->members().find(peer)) unwell_peers_[peer] = {now, why.reason};
   // A wrong key or version says more than a peer that is away.
   if (missed_peers_.size() == 0 || why.reason != Reason::peer_away)
     why_missed_ = {why.reason, fmt::format("{}: {}", peer, why.detail)};

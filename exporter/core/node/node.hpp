@@ -4,6 +4,7 @@
 #include "exporter/core/diagnosis/diagnosis.hpp"
 #include "exporter/core/node/leaf_election.hpp"
 #include "exporter/core/node/leaf_uplinks.hpp"
+#include "exporter/core/node/peer_states.hpp"
 #include "exporter/core/node/port_set.hpp"
 #include "exporter/core/verdict/link_probe.hpp"
 
@@ -67,7 +68,7 @@ class Node {
   bool refuses(const std::string& requester, Time now) const;
   const NodeView& view(Time now);
   void met(const NodeView& peer, Time now);
-  void missed(const std::string& peer, const Problem& why);
+  void missed(const std::string& peer, const Problem& why, Time now);
   MeetingRules meeting_rules(Time now) const;
   Lease& lease() { return lease_; }
   std::optional<Problem> refusal(const PortId& id, Purpose purpose, Duration worst_case, Time now,
@@ -106,6 +107,7 @@ class Node {
   LocalPort* port(const PortId& id) { return ports_.find(id); }
   const Diagnosis& diagnosis() const { return diagnosis_; }
   const Scheduler& scheduler() const { return scheduler_; }
+  const PeerStates& unwell_peers() const { return unwell_peers_; }
   bool paused() const { return paused_; }
   const std::string& label_of(const std::string& peer) const;
 
@@ -118,7 +120,9 @@ class Node {
   std::vector<Fault> standing_warnings(Time now) const;
   std::optional<Fault> warning_of(const LocalPort& port, Time now) const;
   void replace_findings(std::vector<Fault>& list, std::vector<Fault> fresh, Time now);
-  void add_surveys(std::vector<Task>& tasks);
+  void add_surveys(std::vector<Task>& tasks, Time now);
+  void survey_done(uint64_t task, Time now);
+  void pardon_flaps_of_a_pause(Time now);
 
   void review_wiring(Time now);
   void add_cable_tasks(std::vector<Task>& tasks, Time now);
@@ -138,6 +142,9 @@ class Node {
   PortSet ports_;
   Wiring wiring_;
   LeafElection election_;
+  SharedTrouble shared_trouble_;
+  std::set<uint64_t> comparisons_;  // its tasks
+  PeerStates unwell_peers_;
   std::map<PortId, LeafUplinks> leaves_;
   NodeView view_;
   Scheduler scheduler_;

@@ -51,6 +51,8 @@ class PortSet {
   // Those of `expected_count` that have never been seen, so that they cannot be named.
   std::optional<Problem> unnamed_shortage() const;
 
+  void reassess_all(Time now);
+
  private:
   LocalPort* find(const PortPlace& place);
   const BareFunction* function_of(const LocalPort& port) const;
@@ -66,7 +68,6 @@ class PortSet {
   void reassess(LocalPort& port, Time now) const {
     port.reassess(std::clamp<size_t>(peers_, 1, 2), connection_, now);
   }
-  void reassess_all(Time now);
 
   PortsConfig config_;
   size_t peers_ = 0;

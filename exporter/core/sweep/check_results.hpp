@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exporter/core/diagnosis/fault.hpp"
+#include "exporter/core/verdict/port_facts.hpp"
 
 namespace fabricprobe {
 
@@ -15,6 +16,8 @@ struct CheckResults {
     PortId id;
     std::string rail;
     std::optional<int> numa_node;
+    std::optional<SwitchPort> neighbor;
+    PortFacts facts;
   };
   struct Host {
     std::string name;
@@ -61,10 +64,15 @@ struct CheckResults {
   // Each direction of the cables between switches that the cabling file lists, and those that a probe took.
   size_t cable_directions = 0;
   std::set<std::string> directions_covered;
+  std::string command;
+  double pass_ratio = 0;
+  bool against_line_rate = false;
   WallTime began;
   Duration took{};
   bool interrupted = false;
 
+  // The links that a host would have had with every other, had it answered: as unmeasured ones.
+  void add_links_of_absent_hosts(std::span<const std::optional<TransferKind>> kinds);
   // 1 if anything failed; else 2 if anything went unmeasured; else 0.
   int exit_code() const;
 };

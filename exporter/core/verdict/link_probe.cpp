@@ -21,11 +21,11 @@ size_t queue_pairs_for(Rate line_rate) {
 // A receiver that takes less than this share of what the sender gives makes the fabric pause other traffic.
 constexpr double kSlowerReceiver = 0.8;
 
-// The round trip and the start of the queue pairs weigh more in so short a burst.
-constexpr double kSpotPassRatio = 0.75;
 // So that many tries fit in the budget.
 constexpr Duration kRouteCheckTime = 1ms;
 constexpr Duration kCableCheckTime = 500us;
+// On a slow link, enough packets for a loss of 2% to show.
+constexpr uint64_t kLeastCableCheckBytes = 640 * kKiB;
 
 ProbeEnd end_at(const std::string& node, const PortView& port) {
   return {node, port.id, port.health, kind_of(port), port.passes_lately, {}, port.gateway};
@@ -155,7 +155,8 @@ void LinkProbe::plan(const Task& task, const MeetingRules& rules,
   result_.pass_ratio = tuning.pass_ratio.value_or(rules.pass_ratio);
   TransferWishes wishes{tuning.duration.value_or(rules.duration), tuning.message_bytes, tuning.messages,
                         tuning.timeout};
-  if (task.single_route) wishes = {.duration = kCableCheckTime};
+  if (task.single_route)
+    wishes = {.duration = kCableCheckTime, .burst = true, .least_bytes = kLeastCableCheckBytes};
   if (task.purpose == Purpose::route_check) wishes = {.duration = kRouteCheckTime, .burst = true};
   if (task.purpose == Purpose::spot_check || tuning.bursts) {
     wishes = {.duration = kSpotCheckTime, .burst = true};

@@ -19,6 +19,8 @@ struct MeetingRules {
 
 // Short enough to fit between a job's messages.
 constexpr Duration kSpotCheckTime = 250us;
+// The round trip and the start of the queue pairs weigh more in so short a burst.
+constexpr double kSpotPassRatio = 0.75;
 
 // What one end noticed around a timed transfer or a count.
 struct Observations {

@@ -124,6 +124,7 @@ struct PortView {
   bool passes_lately = false;  // so that a low spot check with it counts against the other port
   // Since any port of this rail, anywhere in the fleet, carried a job that left no gaps.
   std::optional<Duration> steady_job_ago;
+  std::optional<Duration> went_down_ago;  // if that was lately
 };
 
 // Ports of one model in one slot are taken to be on one fabric. Of others, only a probe can tell.

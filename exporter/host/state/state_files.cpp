@@ -22,13 +22,15 @@ constexpr const char* kSecondCopy = "faults-copy.json";
 // succeeded.
 constexpr const char* kUnsavedMark = "unsaved";
 
+constexpr EnumMap<PauseSource, std::string_view> kPauseFiles{{"pause.json", "remote-pause.json"}};
+
 template <typename T>
 Result<T> read_state(const std::filesystem::path& path, int newest_format, auto read) {
   if (::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return T();
   const auto text = read_text_file(path, kMiB);
   if (!text) return pass_on(text);
   try {
-    const auto json = parse_untrusted(*text);
+    const auto json = parse_untrusted(*text, std::is_same_v<T, StoredState> ? "" : "reason");
     if (json.at("format") > newest_format) return error("{}: written by a newer fabricprobe", path.string());
     return read(json);
   } catch (const std::exception& bad) {
@@ -70,14 +72,15 @@ Result<StoredState> read_faults_file(const std::filesystem::path& path, const No
 
 }  // namespace
 
-Result<std::optional<Pause>> read_pause(const std::filesystem::path& state_dir) {
-  return read_state<std::optional<Pause>>(state_dir / "pause.json", kPauseFormat, [](const Json& json) {
-    return json.at("pause").get<std::optional<Pause>>();
-  });
+Result<std::optional<Pause>> read_pause(const std::filesystem::path& state_dir, PauseSource source) {
+  return read_state<std::optional<Pause>>(
+      state_dir / kPauseFiles[source], kPauseFormat,
+      [](const Json& json) { return json.at("pause").get<std::optional<Pause>>(); });
 }
 
-Result<void> write_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause) {
-  return write_state(state_dir / "pause.json", {{"format", kPauseFormat}, {"pause", pause}});
+Result<void> write_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause,
+                         PauseSource source) {
+  return write_state(state_dir / kPauseFiles[source], {{"format", kPauseFormat}, {"pause", pause}});
 }
 
 Result<StoredState> read_faults(const std::filesystem::path& state_dir, const Now& now) {
@@ -104,8 +107,8 @@ Result<void> write_faults(const std::filesystem::path& state_dir, const StoredSt
 void remove_drafts(const std::filesystem::path& state_dir) {
   for (const auto& name : list_folder(state_dir)) {
     const std::filesystem::path path = name;
-    const bool is_ours =
-        path.stem() == faults_file({}) || path.stem() == kSecondCopy || path.stem() == "pause.json";
+    const bool is_ours = path.stem() == faults_file({}) || path.stem() == kSecondCopy ||
+                         std::ranges::contains(kPauseFiles.items, path.stem().native());
     // mkstemp's six letters, but not an operator's "backup".
     if (is_ours && path.extension().native().size() == kDraftEnding.size() && path.extension() != ".backup")
       ::unlink((state_dir / name).c_str());

@@ -16,6 +16,10 @@ struct Pause {
   std::string reason;
 };
 
+// Each has a file of its own, so that a resume over the network cannot lift a pause that was set on the node.
+enum class PauseSource : uint8_t { local, remote };
+constexpr auto names_of(PauseSource) { return names("local", "remote"); }
+
 inline std::filesystem::path status_socket(const std::filesystem::path& state_dir) {
   return state_dir / "status.sock";
 }
@@ -24,8 +28,10 @@ inline std::filesystem::path faults_file(const std::filesystem::path& state_dir)
 }
 
 // A file that does not exist holds nothing.
-Result<std::optional<Pause>> read_pause(const std::filesystem::path& state_dir);
-Result<void> write_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause);
+Result<std::optional<Pause>> read_pause(const std::filesystem::path& state_dir,
+                                        PauseSource source = PauseSource::local);
+Result<void> write_pause(const std::filesystem::path& state_dir, const std::optional<Pause>& pause,
+                         PauseSource source = PauseSource::local);
 
 // From a second copy if the file is damaged. In doubt if the last write did not finish.
 Result<StoredState> read_faults(const std::filesystem::path& state_dir, const Now& now);

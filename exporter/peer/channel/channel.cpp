@@ -40,6 +40,12 @@ struct Channel::State {
   std::vector<Key> keys;
 };
 
+std::string Channel::far_address() const {
+  std::error_code gone;
+  return to_string(parse_address(state_->stream.next_layer().remote_endpoint(gone).address().to_string())
+                       .value_or(Address()));
+}
+
 Channel::Channel(asio::ip::tcp::socket socket) : state_(std::make_shared<State>(std::move(socket))) {}
 Channel::~Channel() = default;
 

@@ -19,6 +19,8 @@ class Channel final : public Conversation {
   Async<> send(const Message& message) override { return send_frame(encode(message)); }
   Async<std::optional<Message>> receive(Duration patience) override;
 
+  std::string far_address() const override;
+
   // Ends whatever step is under way.
   void close();
 

@@ -24,6 +24,7 @@ class Conversation {
   virtual Async<> send(const Message& message) = 0;
   // Nothing if the peer has hung up between messages.
   virtual Async<std::optional<Message>> receive(Duration patience) = 0;
+  virtual std::string far_address() const { return {}; }
   template <typename T>
   Async<T> expect(Duration patience) {
     auto message = co_await receive(patience);

@@ -62,7 +62,7 @@ Async<Attempt<Call>> Prober::call(std::string peer) {
   if (call) {
     greeted_by(call->hello);
   } else if (peer != node.settings().membership.name) {
-    node.missed(peer, call.error());
+    node.missed(peer, call.error(), Clock::now());
   }
   co_return call;
 }
@@ -93,7 +93,11 @@ Async<Measured> Prober::measure(Measure request) {
     auto results = co_await future.get();
     answer.results.push_back(std::move(*results));
   }
-  if (request.tasks.empty()) answer.findings = findings();
+  if (request.tasks.empty()) {
+    answer.findings = findings();
+    for (const auto& port : node.ports())
+      answer.hardware.push_back(PortFacts::of(port.report.port, port.counters));
+  }
   answer.node = greeting({});
   co_return answer;
 }

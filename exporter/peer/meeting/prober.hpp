@@ -45,6 +45,7 @@ class Prober {
   asio::io_context& loop;
   Node node;
   Random random;
+  std::function<Async<PauseSet>(SetPause)> set_pause;  // only an exporter has one
   Signal activity;  // raised when the node may have something new to do or to tell
 
  private:

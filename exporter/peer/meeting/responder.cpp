@@ -125,6 +125,13 @@ class Responder {
     co_return;
   }
 
+  Async<> handle(SetPause request) {
+    if (!prober_.set_pause) Conversation::out_of_turn();
+    request.caller = fmt::format("{} at {}", request.caller, peer_.far_address());
+    auto answer = co_await prober_.set_pause(std::move(request));
+    co_await peer_.send(std::move(answer));
+  }
+
   Async<> handle(Measure measure) {
     auto answer = co_await prober_.measure(std::move(measure));
     co_await peer_.send(std::move(answer));

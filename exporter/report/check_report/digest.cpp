@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "exporter/report/check_report/appendix.hpp"
 #include "exporter/report/check_report/links.hpp"
 #include "probe/base/text.hpp"
 
@@ -160,7 +161,8 @@ std::vector<Section> sections_of(const CheckResults& findings, size_t limit) {
       links_section(findings, {.title = "Failing links with no port to blame"}, limit, is_unblamed),
       capped(suspects_section(findings, {.title = "Warnings"}, findings.warnings), limit),
       capped(unreachable_section(findings), limit),
-      capped(unmeasured_section(findings), limit)};
+      capped(unmeasured_section(findings), limit),
+      capped(hardware_notes(findings), limit)};
   std::erase_if(sections, [](const Section& section) { return section.entries.empty(); });
   return sections;
 }

@@ -115,6 +115,12 @@ Json heat_map_data(const CheckResults& findings) {
   const auto layers = layers_of(findings);
   const auto noted = links_worth_a_note(layers);
   json["rows"] = row_names(findings, layers.begin()->second);
+  json["mark"] = std::lround(100 * findings.pass_ratio);
+  json["absent"] = Json::array();
+  for (size_t host = 0; host < findings.hosts.size(); ++host) {
+    if (!findings.hosts[host].unreachable.empty() && layers.begin()->second.block() == 1)
+      json["absent"].push_back(host);
+  }
   json["block"] = layers.begin()->second.block();
   json["latency"] = scale.latency ? Json::array({scale.shortest, scale.longest}) : Json();
   for (const auto& [key, grid] : layers) {

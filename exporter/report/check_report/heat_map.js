@@ -6,14 +6,16 @@ const EMPTY = 0, UNMEASURED = 1, FIRST_LEVEL = 2, TOP_LEVEL = 124, NO_READING = 
 const PASS_RAMP = [[208, 228, 245], [74, 144, 200]];
 const FAIL_RAMP = [[250, 160, 60], [140, 45, 4]];
 const DEAD = [30, 14, 6], GREY = [140, 140, 140], INK = '#1c2430';
-const LOWEST_PASS_SHADE = 80;  // percent
 const LINE_HEIGHT = 14, LONGEST_LABEL = 26, MOST_TIP_LINES = 8;
 
 const element = id => document.getElementById(id);
 const data = JSON.parse(element('data').textContent);
 const canvas = document.querySelector('canvas');
 const pen = canvas.getContext('2d');
+const LOWEST_PASS_SHADE = Math.min(data.mark, 99);  // percent
 let geometry;
+
+const isAbsent = (row, column) => row !== column && (data.absent.includes(row) || data.absent.includes(column));
 
 const failed = code => code >= FAILED;
 const levelOf = code => code % FAILED - FIRST_LEVEL;
@@ -73,7 +75,7 @@ function drawCells() {
   const layers = chosenLayers(), side = data.rows.length;
   pen.textAlign = 'center';
   for (let index = 0; index < side * side; ++index) {
-    let worst = EMPTY, unmeasured = false;
+    let worst = EMPTY, unmeasured = isAbsent(Math.floor(index / side), index % side);
     for (const {codes} of layers) {
       const code = codes[index];
       if (code === UNMEASURED) unmeasured = true;
@@ -136,7 +138,7 @@ function tipText(row, column) {
   const loopback = row === column && data.block === 1 && layers.length ? ' (loopback)' : '';
   const lines = layers.slice(0, MOST_TIP_LINES).map(layer => tipLine(layer, index));
   if (layers.length > lines.length) lines.push(`and ${layers.length - lines.length} more, none worse`);
-  if (!layers.length) lines.push('not part of this check');
+  if (!layers.length) lines.push(isAbsent(row, column) ? 'unmeasured: the host did not answer' : 'not part of this check');
   return [`${data.rows[row]} \u2192 ${data.rows[column]}${loopback}`, ...lines].join('\n');
 }
 

@@ -16,7 +16,7 @@ void present(const CheckResults& findings, const Presentation& how, std::ostream
       write_csv(findings, out);
       break;
     case ReportFormat::html:
-      write_html(findings, out);
+      write_html(findings, how, out);
       break;
   }
 }

@@ -13,7 +13,7 @@ struct Presentation {
   ReportFormat format = ReportFormat::table;
   bool colour = false;
   size_t columns = 100;
-  bool every_link = false;  // in the table, however many there are
+  bool every_link = false;  // in the table and the page, however many there are
 };
 
 void present(const CheckResults& findings, const Presentation& how, std::ostream& out);

@@ -1,4 +1,4 @@
-#include "exporter/report/check_report/digest.hpp"
+#include "exporter/report/check_report/appendix.hpp"
 #include "exporter/report/check_report/formats.hpp"
 #include "exporter/report/check_report/links.hpp"
 #include "exporter/report/node_status/documents.hpp"
@@ -51,9 +51,32 @@ Json unreachable_records(const CheckResults& findings) {
   return records;
 }
 
+Json port_records(const CheckResults& findings) {
+  auto records = Json::array();
+  for (const auto& host : findings.hosts) {
+    for (const auto& [id, rail, numa_node, neighbor, facts] : host.ports) {
+      records.push_back({{"node", host.name},
+                         {"device", id.device},
+                         {"port", id.number},
+                         {"rail", rail},
+                         {"model", facts.model},
+                         {"firmware", facts.firmware},
+                         {"guid", facts.guid},
+                         {"pci_address", facts.pci_address},
+                         {"errors", facts.errors},
+                         {"switch", neighbor ? Json(neighbor->name) : Json()},
+                         {"switch_port", neighbor ? Json(neighbor->port) : Json()}});
+    }
+  }
+  return records;
+}
+
 Json summary_record(const CheckResults& findings) {
   const auto tally = tally_of(findings);
   Json json;
+  json["version"] = version();
+  json["command"] = findings.command;
+  json["pass_mark"] = pass_mark_text(findings);
   json["nodes"] = findings.hosts.size();
   json["passed"] = tally.passed;
   json["failed"] = tally.failed;
@@ -103,6 +126,7 @@ void write_json(const CheckResults& findings, std::ostream& out) {
   out << "],\n\"suspects\":" << dump(suspect_records(findings, findings.suspects, now))
       << ",\n\"warnings\":" << dump(suspect_records(findings, findings.warnings, now))
       << ",\n\"cables\":" << dump(suspect_records(findings, findings.cables, now))
+      << ",\n\"ports\":" << dump(port_records(findings))
       << ",\n\"unreachable\":" << dump(unreachable_records(findings))
       << ",\n\"summary\":" << dump(summary_record(findings)) << "}\n";
 }

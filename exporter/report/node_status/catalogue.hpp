@@ -74,6 +74,7 @@ inline constexpr Definition
     kNoPorts{"no_ports_info", "Why no port is watched."},
     kPeers{"peers", "Other members of the cluster. 0 if the list does not have this node."},
     kPaused{"paused", "1 while probing to and from this node is paused."},
+    kLeftInService{"left_in_service", "1 while the Slurm scripts leave this node in service, though it has a fault."},
     kReloadOk{"config_last_reload_successful", "0 while the configuration on disk is bad and the old one runs."},
     kClockOffset{"clock_offset_seconds", "This node's clock less the median of its last peers' clocks."},
     kListDiffers{"peer_list_differs", "1 if most of the last peers have another list of members."},

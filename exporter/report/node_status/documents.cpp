@@ -79,6 +79,7 @@ Json fault_document(const Fault& fault, const Now& now) {
   json["reason"] = fault.reason;
   json["direction"] = fault.direction;
   json["blame"] = fault.blame;
+  json["widespread"] = fault.widespread;
   json["operation"] = fault.transfer ? Json(fault.transfer->operation) : Json();
   json["memory"] = fault.transfer ? Json(fault.transfer->memory) : Json();
   json["since_timestamp_seconds"] = now.unix_seconds(fault.since);
@@ -125,6 +126,7 @@ Json status_document(const Overview& overview, std::span<const PortId> unmeasure
   json["reload_error"] = text_or_null(overview.reload_error);
   json["seconds_since_scan"] =
       overview.last_scan ? Json(to_seconds(overview.now.steady - *overview.last_scan)) : Json();
+  json["left_in_service"] = overview.left_in_service;
   json["pause"] = nullptr;
   if (overview.pause) {
     json["pause"]["reason"] = overview.pause->reason;

@@ -13,7 +13,7 @@ std::string_view stylesheet() {
 std::string escape_html(std::string_view text) {
   constexpr std::string_view kMarkup = "&<>\"'";
   std::string html;
-  for (const char c : printable(text, text.size())) {
+  for (const char c : readable(text, text.size())) {
     if (!kMarkup.contains(c)) {
       html += c;
     } else {
@@ -27,7 +27,7 @@ std::string percent_text(double ratio) { return fmt::format("{:.0f}%", std::floo
 
 std::string age_text(Duration age) {
   if (age < 2min) return fmt::format("{} s", std::max<int64_t>(age / 1s, 0));
-  return age < 2h ? fmt::format("{} min", age / 1min) : fmt::format("{} h", age / 1h);
+  return age < 2h ? fmt::format("{} min", (age + 30s) / 1min) : fmt::format("{} h", (age + 30min) / 1h);
 }
 
 std::string script_json(const Json& json) {

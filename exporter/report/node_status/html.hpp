@@ -11,7 +11,7 @@ namespace fabricprobe {
 
 std::string_view stylesheet();
 
-// For an element's text or a quoted attribute. Whatever is not printable ASCII becomes "?".
+// For an element's text or a quoted attribute. Control codes become "?".
 std::string escape_html(std::string_view text);
 
 // "97%". It rounds down, so that what is under a pass mark never reads as the mark.

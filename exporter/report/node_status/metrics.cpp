@@ -90,6 +90,7 @@ void add_node(Scrape& scrape, const Overview& overview) {
     scrape.add(metric::kNoPorts, with({}, {{"reason", overview.why_no_ports}}), 1);
   scrape.add(metric::kPeers, {}, membership.has_peers() ? membership.cluster->members().size() - 1 : 0);
   scrape.add(metric::kPaused, {}, node.paused());
+  scrape.add(metric::kLeftInService, {}, overview.left_in_service);
   scrape.add(metric::kReloadOk, {}, overview.reload_error.empty());
   scrape.add(metric::kClockOffset, {}, overview.clock_offset);
   scrape.add(metric::kListDiffers, {}, overview.list_differs);

@@ -19,6 +19,7 @@ struct Overview {
   uint64_t sysfs_errors = 0;
   std::optional<Time> last_scan;
   uint16_t web_port = 0;
+  bool left_in_service = false;  // by the Slurm scripts, though it has a fault
 
   const std::string& rail_of(const PortId& id) const {
     return std::ranges::find(node.ports(), id, &LocalPort::id)->view.rail;
@@ -27,6 +28,11 @@ struct Overview {
   std::optional<Problem> why_not_probed(const LocalPort& port) const;
   std::optional<Problem> why_gpu_not_probed(const LocalPort& port) const;
 };
+
+// As in a URL.
+inline std::string with_port(const std::string& host, uint16_t port) {
+  return host.contains(':') ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+}
 
 inline std::string_view operation_name(const std::optional<TransferKind>& kind) {
   return kind ? name_of(kind->operation) : "light";

@@ -106,6 +106,8 @@ std::string problem_text(const Problem& problem) {
 std::string latest_reading_text(const LocalPort& port, Time now) {
   constexpr EnumMap<Source, std::string_view> kSources{{"a transfer", "the job's traffic", "a spot check"}};
   const auto latest = port.latest_reading();
+  if (const auto& loopback = port.statistics.loopback; !latest && loopback && loopback->ratio())
+    return percent_text(*loopback->ratio()) + " in loopback, which leaves the cable out";
   if (!latest) return "not measured";
   return fmt::format("{} in {}, {} ago", percent_text(latest->ratio), kSources[latest->source],
                      age_text(now - latest->at));
@@ -167,7 +169,11 @@ std::string status_page(const Overview& overview, std::string_view peer) {
       fmt::arg("schedule", escape_html(schedule_text(overview))),
       fmt::arg("notices", notices_html(overview, health)),
       fmt::arg("faults", faults_html(overview, health.findings)), fmt::arg("ports", ports_html(overview)),
-      fmt::arg("map", peer_map_html(overview, peer)), fmt::arg("version", version()));
+      // A refresh would wipe what is being typed into the form.
+      fmt::arg("refresh",
+               has_several_pages_of_peers(overview.node) ? "" : "<meta http-equiv=refresh content=15>\n"),
+      fmt::arg("peers", unwell_peers_html(overview)), fmt::arg("map", peer_map_html(overview, peer)),
+      fmt::arg("version", version()));
 }
 
 }  // namespace fabricprobe

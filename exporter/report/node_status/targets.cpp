@@ -8,10 +8,7 @@ std::string discovery_targets(const Overview& overview) {
   const auto& membership = overview.node.settings().membership;
   auto hosts = membership.cluster->members().names();
   if (!membership.index) hosts.push_back(membership.name);
-  for (auto& host : hosts) {
-    if (host.contains(':')) host = fmt::format("[{}]", host);
-    host += fmt::format(":{}", overview.web_port);
-  }
+  for (auto& host : hosts) host = with_port(host, overview.web_port);
   return fmt::format("[{{\"targets\":{},\"labels\":{{}}}}]\n", dump(hosts));
 }
 

@@ -5,6 +5,7 @@
 #include "exporter/peer/session/probe_now.hpp"
 #include "exporter/report/node_status/documents.hpp"
 #include "exporter/serve/service/local_socket.hpp"
+#include "exporter/serve/service/pauses.hpp"
 #include "exporter/serve/service/reloader.hpp"
 #include "exporter/serve/service/routes.hpp"
 #include "exporter/serve/service/state_keeper.hpp"
@@ -50,7 +51,8 @@ class Exporter {
           "{}; 'fabricprobe status' needs a state_dir that this exporter can write and has to itself",
           local.error());
     // After the socket is there, so that `pause` either finds it or has written the file by now.
-    apply(read_pause(state_dir_), ++pause_reads_);
+    apply(Pauses::read(state_dir_), ++pause_reads_);
+    prober_.set_pause = [this](SetPause request) { return set_remote_pause(std::move(request)); };
     spdlog::info("fabricprobe {} is serving on port {}", version(), web_port_);
 
     prober_.watch([this] { after_scan(); });
@@ -72,15 +74,13 @@ class Exporter {
   }
 
   // Reads can end out of order, so each has a number.
-  void apply(const Result<std::optional<Pause>>& stored, uint64_t read) {
+  void apply(const Pauses::Stored& stored, uint64_t read) {
     if (read < applied_pause_read_) return;
     applied_pause_read_ = read;
-    const auto problem = stored ? "" : "probing is paused while its state cannot be read: " + stored.error();
-    pause_error_ = problem;
+    const Now now;
+    pauses_.take(stored, now);
     prober_.node.warn(Reason::config_rejected, reload_error());
-    // A pause that cannot be read may well be meant to hold.
-    pause_ = stored ? *stored : Pause{std::chrono::system_clock::now() + 1h, stored.error()};
-    if (pause_ && pause_->until <= std::chrono::system_clock::now()) pause_.reset();
+    pause_ = pauses_.current(now);
     if (pause_.has_value() == prober_.node.paused()) return;
     prober_.node.set_paused(pause_.has_value());
     prober_.hardware.rescan_soon();
@@ -89,9 +89,30 @@ class Exporter {
 
   Async<> take_pause() {
     const auto read = ++pause_reads_;
-    const auto pending = prober_.workers.run([this] { return read_pause(state_dir_); });
+    const auto pending = prober_.workers.run([this] { return Pauses::read(state_dir_); });
     const auto stored = co_await pending.get();
     apply(*stored, read);
+  }
+
+  // A script may start its job as soon as it has the answer.
+  Async<> confirm_pause() {
+    co_await take_pause();
+    if (pause_) co_await let_transfer_end();
+    if (pause_ && started_) co_await prober_.hardware.refresh();
+  }
+
+  Async<PauseSet> set_remote_pause(SetPause request) {
+    std::optional<Pause> pause;
+    if (request.length > 0s)
+      pause = Pause{Now().wall + std::min(request.length, kLongestRemotePause), request.note};
+    spdlog::warn(
+        "{} asks for {}", request.caller,
+        pause ? fmt::format("a pause of {}: {}", to_string(request.length), request.note) : "a resume");
+    const auto pending =
+        prober_.workers.run([this, pause] { return write_pause(state_dir_, pause, PauseSource::remote); });
+    const auto written = co_await pending.get();
+    co_await confirm_pause();
+    co_return PauseSet{pause_.has_value(), written->error_or("")};
   }
 
   // Waits for the transfer that is under way, which holds the lease.
@@ -139,7 +160,7 @@ class Exporter {
   }
 
   struct FilesSeen {
-    Result<std::optional<Pause>> pause;
+    Pauses::Stored pause;
     std::optional<uintmax_t> stored_size;
     bool has_socket = false;
     std::optional<Result<Setup>> setup;
@@ -150,7 +171,7 @@ class Exporter {
       const bool forced = co_await hang_up_.wait(Clock::now() + kFilePollInterval);
       const auto read = ++pause_reads_;
       const auto pending = prober_.workers.run([this, forced] {
-        return FilesSeen{read_pause(state_dir_), stored_size(state_dir_),
+        return FilesSeen{Pauses::read(state_dir_), stored_size(state_dir_),
                          is_present(status_socket(state_dir_)), reloader_.poll(forced, Clock::now())};
       });
       // One job for all keeps an idle exporter cheap. But NFS or DNS can hold up a reload for any time.
@@ -194,17 +215,16 @@ class Exporter {
     return handover;
   }
 
-  // "status", "probe TIME", or "pause" to read the stored pause now: each gets the status.
-  // "findings", or "yield" from an agent of `check`: each gets a Handover.
+  // "status", "probe TIME", "in service yes|no" from the Slurm scripts, or "pause" to read the stored pause
+  // now: each gets the status. "findings", or "yield" from an agent of `check`: each gets a Handover.
   Async<std::string> answer_locally(std::string request, bool trusted) {
     constexpr std::string_view kProbe = "probe ";
     if (request == "findings" || request == "yield") co_return encode(hand_over(request == "yield"));
     std::vector<PortId> unmeasured;
     if (request == "pause" && trusted) {
-      co_await take_pause();
-      // A script may start its job as soon as it has the answer.
-      if (pause_) co_await let_transfer_end();
-      if (pause_ && started_) co_await prober_.hardware.refresh();
+      co_await confirm_pause();
+    } else if (request.starts_with("in service ") && trusted) {
+      left_in_service_ = request.ends_with("yes");
     } else if (request.starts_with(kProbe)) {
       if (!trusted) co_return R"({"error":"only root or the exporter's user may ask for a probe"})";
       const auto limit = Clock::now() + parse_duration(request.substr(kProbe.size())).value_or(0s);
@@ -214,10 +234,11 @@ class Exporter {
     co_return dump(status_document(overview(), unmeasured));
   }
 
-  const std::string& reload_error() const { return reload_error_.empty() ? pause_error_ : reload_error_; }
+  const std::string& reload_error() const { return reload_error_.empty() ? pauses_.error() : reload_error_; }
 
   Overview overview() {
     if (started_) prober_.node.review(Clock::now());
+    left_in_service_ &= !prober_.node.faults().empty();
     const auto peers_ahead = prober_.clock_offsets.median();
     return {.node = prober_.node,
             .why_no_ports = why_no_ports_,
@@ -227,7 +248,8 @@ class Exporter {
             .list_differs = prober_.list_differences.median() == 1,
             .sysfs_errors = prober_.hardware.read_errors(),
             .last_scan = prober_.hardware.last_scan(),
-            .web_port = web_port_};
+            .web_port = web_port_,
+            .left_in_service = left_in_service_};
   }
 
   Reloader& reloader_;
@@ -247,7 +269,8 @@ class Exporter {
   std::optional<Pause> pause_;
   uint64_t pause_reads_ = 0;
   uint64_t applied_pause_read_ = 0;
-  std::string pause_error_;
+  Pauses pauses_;
+  bool left_in_service_ = false;
   std::string why_no_ports_;
   std::string reload_error_;
 };

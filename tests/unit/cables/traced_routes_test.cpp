@@ -13,7 +13,7 @@ using Fails = std::function<bool(int leaf, int spine, int label)>;
 // From leaf 1, starting with the route to leaf 2 over spine 0, as an inquiry would choose them.
 std::vector<TracedRoute> routes_among(int leaves, const Fails& fails, bool spine_answers = true) {
   std::vector<TracedRoute> routes;
-  for (int label = 0; label < 60; ++label) {
+  for (int label = 0; label < static_cast<int>(kThresholds.most_routes); ++label) {
     const int leaf = label % 3 == 2 ? 2 + label / 3 % (leaves - 1) : 2;
     const int spine = label % 3 == 1 ? label % 4 : 0;
     const bool low = fails(leaf, spine, label);
@@ -37,9 +37,9 @@ TEST(TracedRoutes, TellAnUplinkFromADownlink) {
 }
 
 TEST(TracedRoutes, FindAHopOfWhichOnlySomeLabelsFail) {
-  EXPECT_EQ(failing_hop(
-                routes_among(4, [](int, int spine, int label) { return spine == 0 && label / 3 % 2 == 0; })),
-            1);
+  EXPECT_EQ(
+      failing_hop(routes_among(4, [](int, int spine, int label) { return spine == 0 && label / 3 % 5 < 3; })),
+      1);
 }
 
 TEST(TracedRoutes, NameNoHopForAPortOrForChance) {

@@ -119,7 +119,7 @@ TEST_F(OneHealth, OkMeansThatSomethingWasFoundWell) {
   self->scan();
   EXPECT_EQ(state(), "ok");
   for (const auto* peer : {"n2", "n3", "n4"})
-    self->node.missed(peer, {Reason::key_mismatch, "the cluster keys differ"});
+    self->node.missed(peer, {Reason::key_mismatch, "the cluster keys differ"}, self->now);
   EXPECT_THAT(self->warnings(), testing::ElementsAre("unnamed key_mismatch"));
   self->meet_healthy("n2");
   EXPECT_EQ(state(), "ok");

@@ -19,7 +19,8 @@ struct Shape {
 
 // All pairs of gpu001, gpu002 and so on, at 96% to 98% of what is expected.
 inline CheckResults healthy(const Shape& shape) {
-  CheckResults findings{.began = WallTime(1'800'000'000s), .took = 2500ms};
+  CheckResults findings{
+      .command = "fabricprobe check", .pass_ratio = 0.9, .began = WallTime(1'800'000'000s), .took = 2500ms};
   for (uint32_t host = 0; host < shape.hosts; ++host) {
     auto& ports =
         findings.hosts.emplace_back(CheckResults::Host{.name = fmt::format("gpu{:03}", host + 1)}).ports;
@@ -69,7 +70,7 @@ inline void slow_sender(CheckResults& findings, uint32_t host, uint8_t port) {
       fail(link, 0.45F, read ? Blame::peer : Blame::local);
     }
   }
-  const auto& [id, rail, numa_node] = findings.hosts[host].ports[port];
+  const auto& [id, rail, numa_node, neighbor, facts] = findings.hosts[host].ports[port];
   findings.suspects.push_back(
       {host,
        {.port = id,
