@@ -11,7 +11,8 @@ int main(int argc, char** argv) {
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   const auto format = words.size() == 4 ? from_name<ReportFormat>(words[0]) : std::nullopt;
   if (!format) {
-    std::cerr << "usage: made_up_report table|json|csv|html troubled|hostile|latency|quick HOSTS RAILS\n";
+    std::cerr
+        << "usage: made_up_report table|json|csv|html troubled|hostile|suspects|latency|quick HOSTS RAILS\n";
     return 2;
   }
   made_up::Shape shape{.hosts = parse_number<uint32_t>(words[2]).value(),
@@ -22,6 +23,8 @@ int main(int argc, char** argv) {
     shape.kinds = {TransferKind{Operation::write}, TransferKind{Operation::read},
                    TransferKind{Operation::send}};
   }
-  present(words[1] == "hostile" ? made_up::hostile(shape) : made_up::troubled(shape), {.format = *format},
-          std::cout);
+  auto results = words[1] == "hostile" ? made_up::hostile(shape) : made_up::troubled(shape);
+  for (uint32_t host = 4; words[1] == "suspects" && host + 1 < shape.hosts; ++host)
+    made_up::slow_sender(results, host, 1);
+  present(results, {.format = *format}, std::cout);
 }

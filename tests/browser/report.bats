@@ -68,6 +68,15 @@ look() {
   [[ $seen == "orange blue gpu201 → gpu101"*"pass, 9"[678]%* ]]
 }
 
+@test "the report of 64 nodes holds every reading as text, and prints every suspect" {
+  report suspects 64 8
+  look "const print = [...document.styleSheets[0].cssRules].filter(rule => rule.media);
+    for (const rule of print) rule.media.mediaText = rule.media.mediaText === 'print' ? 'all' : 'not all';
+    const clipped = [...document.querySelectorAll('.list, pre')].filter(box => box.scrollHeight > box.clientHeight + 1);
+    return [element('readings').textContent.split(' | ').length - 1, document.querySelector('.list').querySelectorAll('tr').length, clipped.length].join()"
+  [[ $seen == "$((64 * 63 * 8 * 3)),60,0" ]]
+}
+
 @test "hostile names stay text, and nothing is loaded from outside" {
   report hostile 4 2
   look "const text = [hover(0, 1), element('findings').innerText, element('rail').options[1].text];

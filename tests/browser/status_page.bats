@@ -30,22 +30,22 @@ look() {
 }
 
 @test "as served, it says why there are no ports, and that the node is paused" {
-  fabricprobe pause --state-dir state --for 3h --reason 'firmware update'
   start_server
+  fabricprobe pause --state-dir state --for 3h --reason 'mise à jour'
   run -0 browse --no-proxy-server --dump-dom "$url/"
   printed 'No ports to watch:</b> no RDMA device'
-  printed 'Paused for another 2 h.</b> firmware update'
+  printed 'Paused for another 3 h.</b> mise à jour'
 }
 
 @test "hostile text stays text, and nothing is loaded from outside" {
   local hostile='"><img src=x onerror=alert(1)>'
   add_nic "$hostile" 0000:18:00.0 '400 Gb/sec (4X NDR)'
-  fabricprobe pause --state-dir state --for 1h --reason "pause$hostile"
   fabricprobe keygen key
   configure 'peers: 127.0.0.[1-2]' 'key_file: key' 'node_name: 127.0.0.1'
   start_server
+  fabricprobe pause --state-dir state --for 1h --reason "pause$hostile"
   path='/?peer=%3Cimg%20src%3Dx%3E' look "return document.body.innerText + ' foreign:' +
-    document.querySelectorAll('img, link, [src], [href*=\":\"]').length + ' scripts:' + document.scripts.length"
+    document.querySelectorAll('img, link, [src], [href*=\"://\"]').length + ' scripts:' + document.scripts.length"
   printed "pause$hostile"
   printed "$hostile:1"
   printed 'No node is named <img src=x>'

@@ -189,12 +189,12 @@ inside() { nsenter --target "$server" --user --net --preserve-credentials "$@"; 
   reads_hosts
 }
 
-@test "pause says so if no exporter confirms, and fails if one runs and does not" {
-  run -0 fabricprobe pause --state-dir state --for 2h
+@test "pause fails if no exporter confirms it" {
+  run -2 fabricprobe pause --state-dir state --for 2h
   printed 'no running exporter confirmed'
   start_server
   has_metric 'paused 1'
-  run -0 fabricprobe pause --state-dir other --for 2h
+  run -2 fabricprobe pause --state-dir other --for 2h
   printed 'if one runs with another state_dir'
   kill -STOP "$server"
   run -2 fabricprobe resume --state-dir state

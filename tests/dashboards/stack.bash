@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Runs the real Prometheus and Alertmanager on the shipped files, and the dashboards' queries against them.
-# The servers listen on 127.0.0.1: in the lab if LAB_DIR is set, and otherwise on the host.
+# The servers listen on 127.0.0.1: in the lab if LAB_DIR is set, beside a fleet on the double if FLEET is, and otherwise
+# on the host.
 
 # shellcheck source=tests/lab/helpers.bash
 source "$(dirname "${BASH_SOURCE[0]}")/../lab/helpers.bash"
@@ -8,12 +9,17 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lab/helpers.bash"
 dashboards=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../../dashboards")
 : "${PROMETHEUS:=127.0.0.1:9090}" "${ALERTMANAGER:=127.0.0.1:9093}"
 
-beside_servers() { ${LAB_DIR:+lab net} "$@"; }
+beside_servers() (exec_beside_servers "$@")
+exec_beside_servers() {
+  [[ -z ${LAB_DIR:-} ]] || exec lab net "$@"
+  [[ -z ${FLEET:-} ]] || exec nsenter --target "$(<"$FLEET/init.pid")" --net "$@"
+  exec "$@"
+}
 fetch() { beside_servers curl --disable --silent --show-error --noproxy '*' --max-time 60 "$@"; }
 
 # run_server FOLDER NAME COMMAND...
 run_server() {
-  ${LAB_DIR:+lab net} "${@:3}" &>"$1/$2.log" </dev/null 3>&- &
+  exec_beside_servers "${@:3}" &>"$1/$2.log" </dev/null 3>&- &
   echo $! >"$1/$2.pid"
 }
 
@@ -43,9 +49,12 @@ start_prometheus() {
 }
 
 # watch_lab FOLDER: starts a Prometheus that scrapes the lab's nodes each second, and waits 4 s for a minute.
-watch_lab() {
-  hurried "$dashboards/prometheus/rules.yml" 4 >"$1/rules.yml"
-  lab nodes | jq --raw-input --slurp --arg alertmanager "$ALERTMANAGER" '{
+watch_lab() { watch_nodes "$1" 4 "$(lab nodes)"; }
+
+# watch_nodes FOLDER SECONDS_FOR_A_MINUTE NODES
+watch_nodes() {
+  hurried "$dashboards/prometheus/rules.yml" "$2" >"$1/rules.yml"
+  echo "$3" | jq --raw-input --slurp --arg alertmanager "$ALERTMANAGER" '{
     global: {scrape_interval: "1s", evaluation_interval: "1s"},
     rule_files: ["rules.yml"],
     alerting: {alertmanagers: [{static_configs: [{targets: [$alertmanager]}]}]},
@@ -65,7 +74,7 @@ start_alertmanager() {
     --cluster.listen-address=
 }
 
-# start_notifications FOLDER: an Alertmanager that waits a second for a minute, and a receiver that adds each of its
+# start_notifications FOLDER [SECONDS]: an Alertmanager that waits so many seconds, or one, for a minute, and a receiver that adds each of its
 # notifications to FOLDER/notifications.
 start_notifications() {
   mkdir -p "$1/cgi-bin"
@@ -77,7 +86,7 @@ printf 'Content-Type: text/plain\r\n\r\n'
 END
   chmod +x "$1/cgi-bin/hook"
   run_server "$1" webhook "$(lab tool busybox)" httpd -f -p 127.0.0.1:5001 -h "$1"
-  hurried "$dashboards/alertmanager/alertmanager.yml" 1 | sed 's|:5001/|&cgi-bin/hook/|' >"$1/alertmanager.yml"
+  hurried "$dashboards/alertmanager/alertmanager.yml" "${2:-1}" | sed 's|:5001/|&cgi-bin/hook/|' >"$1/alertmanager.yml"
   start_alertmanager "$1"
 }
 
