@@ -38,6 +38,9 @@ inhibit_rules:
     target_matchers: ['alertname="FabricprobeLinkDegraded"']
     equal: [job, rail]
 
+  - source_matchers: ['alertname="FabricprobeAbsent"']
+    target_matchers: ['alertname="FabricprobeNodeVanished"']
+
   # The plainest fault of a port.
   - source_matchers: ['alertname="FabricprobePortFlapping"']
     target_matchers: ['alertname="FabricprobePortDown"']

@@ -19,6 +19,9 @@ groups:
       # Of a node's probes, refused over key or version. The peers of one odd node among four see a third.
       - record: threshold:fabricprobe_refused:ratio
         expr: vector(0.4)
+      # Of the nodes. One alone never counts.
+      - record: threshold:fabricprobe_paused:ratio
+        expr: vector(0.1)
       # How long a node that was paused and then switched off still counts as paused.
       - record: threshold:fabricprobe_pause_memory:seconds
         expr: vector(86400)
@@ -31,6 +34,8 @@ groups:
       - record: instance:fabricprobe_node:info
         expr: |
           max by (job, instance, node) (fabricprobe_node_info)
+          or on (job, instance)
+          topk by (job, instance) (1, max by (job, instance, node) (last_over_time(fabricprobe_node_info[1h])) and on (job, instance) up == 0)
           or on (job, instance)
           topk by (job, instance) (1, last_over_time(instance:fabricprobe_node:info[1h]) and on (job, instance) up == 0)
           or on (job, instance)
@@ -50,10 +55,12 @@ groups:
             unless on (job, instance) last_over_time(fabricprobe_paused[5m]) == 0
           )
 
+      # A node that no longer answers has not been repaired, so it keeps its faults. Once its target has gone, for an hour.
       - record: port:fabricprobe_fault:info
         expr: |
           max by (job, instance, device, port, rail, reason, direction, switch, switch_port) (fabricprobe_port_fault)
           * on (job, instance) group_left (node) instance:fabricprobe_node:info
+          or (port:fabricprobe_fault:info unless on (job, node) fabricprobe_node_info and on (job, instance) last_over_time(up[1h]))
 
       # Several nodes report each cable, and may know its near switch by different addresses.
       - record: cable:fabricprobe_fault:info
@@ -124,6 +131,7 @@ groups:
             {{ printf "round(time() - fabricprobe_port_latest_timestamp_seconds%s)" $port | query | first | value | humanizeDuration }} ago
             {{- else }}not measured{{ end }}
           runbook: docs/runbook.md#fabricprobeportfault
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportfault
 
       - alert: FabricprobePortDown
         expr: port:fabricprobe_fault:info{reason=~"port_down|port_missing"}
@@ -136,7 +144,9 @@ groups:
             {{ $labels.node }} {{ if $labels.device }}{{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) is
             {{ if eq $labels.reason "port_down" }}down{{ else }}missing{{ end }}{{ else }}has fewer active ports than expected{{ end }}
             {{- if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}
+            {{- with printf "sum(fabricprobe_left_in_service{job=%q}) > 0" $labels.job | query }}; {{ first . | value }} nodes with faults were left in service{{ end }}
           runbook: docs/runbook.md#fabricprobeportdown
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportdown
 
       - alert: FabricprobePortFlapping
         expr: port:fabricprobe_fault:info{reason="flapping"}
@@ -148,6 +158,7 @@ groups:
           summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) keeps going down{{ if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}"
           latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobeportflapping
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportflapping
 
       - alert: FabricprobeGpuPath
         expr: port:fabricprobe_fault:info{reason=~"gpu_path|gpu_slot"}
@@ -165,6 +176,7 @@ groups:
             {{- if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}
           latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobegpupath
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobegpupath
 
       - alert: FabricprobeHostSlow
         expr: |
@@ -181,6 +193,7 @@ groups:
             {{- with printf "min(fabricprobe_port_bandwidth_ratio{job=%q,instance=%q})" $labels.job $labels.instance | query }}, down to
             {{ first . | value | humanizePercentage }} of the expected rate{{ end }}
           runbook: docs/runbook.md#fabricprobehostslow
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobehostslow
 
       - alert: FabricprobeRailDegraded
         expr: rail:fabricprobe_fault:ratio
@@ -194,6 +207,7 @@ groups:
             {{- with printf "rail:fabricprobe_bandwidth_ratio:median{job=%q,rail=%q}" $labels.job $labels.rail | query }}; the median port last gave
             {{ first . | value | humanizePercentage }} of the expected rate{{ end }}
           runbook: docs/runbook.md#fabricproberaildegraded
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricproberaildegraded
 
       - alert: FabricprobeCableFault
         expr: group by (job, cable) (fabricprobe_cable_fault{reason!="withdrawn"})
@@ -206,6 +220,7 @@ groups:
             {{ with printf "topk(1, last_over_time(cable:fabricprobe_fault:info{job=%q,cable=%q}[5m]))" $labels.job $labels.cable | query }}
             {{- $cable := (first .).Labels }}Rail {{ $cable.rail }}, {{ $cable.where }}: {{ $cable.reason }}{{ end }}
           runbook: docs/runbook.md#fabricprobecablefault
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobecablefault
 
       - alert: FabricprobeUplinkWithdrawn
         expr: |
@@ -217,6 +232,7 @@ groups:
         annotations:
           summary: *cable_summary
           runbook: docs/runbook.md#fabricprobeuplinkwithdrawn
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeuplinkwithdrawn
 
       # Every port on the rail may have a failing link to the bad switch, but those under it have the most.
       - alert: FabricprobeSwitchDegraded
@@ -236,6 +252,7 @@ groups:
             {{- with printf "min(fabricprobe_port_bandwidth_ratio{job=%q,instance=%q,device=%q,port=%q})" $worst.job $worst.instance $worst.device $worst.port | query }}, which last gave
             {{ first . | value | humanizePercentage }} of the expected rate{{ end }}{{ end }}
           runbook: docs/runbook.md#fabricprobeswitchdegraded
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeswitchdegraded
 
       # In a large cluster a failing link may have no series, and then the port's count stands in for it.
       - alert: FabricprobeLinkDegraded
@@ -261,6 +278,7 @@ groups:
             {{- with printf "8 * min(fabricprobe_link_expected_bytes_per_second%s)" $link | query }} of {{ first . | value | humanize }}b/s{{ end }}{{ end }}{{ end -}}
             ; blame {{ $labels.blame }}
           runbook: docs/runbook.md#fabricprobelinkdegraded
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobelinkdegraded
 
       - alert: FabricprobeExporterDown
         expr: instance:fabricprobe_node:info and on (job, instance) up == 0
@@ -270,6 +288,43 @@ groups:
         annotations:
           summary: "{{ $labels.node }}: the exporter at {{ $labels.instance }} does not answer"
           runbook: docs/runbook.md#fabricprobeexporterdown
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeexporterdown
+
+      # By name, since a pod comes back at another address.
+      - alert: FabricprobeNodeVanished
+        expr: |
+          group by (job, node) (last_over_time(fabricprobe_node_info[1h]))
+          unless on (job, node) instance:fabricprobe_node:info
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.node }} is no longer among Prometheus's targets"
+          runbook: docs/runbook.md#fabricprobenodevanished
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobenodevanished
+
+      - alert: FabricprobeLeftInService
+        expr: instance:fabricprobe_node:info and on (job, instance) fabricprobe_left_in_service == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.node }} has a fault, and still takes jobs"
+          runbook: docs/runbook.md#fabricprobeleftinservice
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeleftinservice
+
+      # It names no node, so no pause mutes it.
+      - alert: FabricprobeFleetPaused
+        expr: |
+          avg by (job) (fabricprobe_paused) >= scalar(threshold:fabricprobe_paused:ratio)
+          and sum by (job) (fabricprobe_paused) > 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the nodes are paused, and their alerts are muted"
+          runbook: docs/runbook.md#fabricprobefleetpaused
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobefleetpaused
 
       - alert: FabricprobeAbsent
         expr: absent(instance:fabricprobe_node:info)
@@ -279,6 +334,7 @@ groups:
         annotations:
           summary: Prometheus knows of no fabricprobe exporter
           runbook: docs/runbook.md#fabricprobeabsent
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeabsent
 
       - alert: FabricprobeExporterStuck
         expr: |
@@ -290,6 +346,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }} last read its ports {{ $value | humanizeDuration }} ago"
           runbook: docs/runbook.md#fabricprobeexporterstuck
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeexporterstuck
 
       - alert: FabricprobeNoPorts
         expr: |
@@ -301,6 +358,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }} watches no port: {{ $labels.reason }}"
           runbook: docs/runbook.md#fabricprobenoports
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobenoports
 
       - alert: FabricprobePortNotProbed
         expr: |
@@ -314,6 +372,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) cannot be measured: {{ $labels.reason }}"
           runbook: docs/runbook.md#fabricprobeportnotprobed
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportnotprobed
 
       # The reasons that are left out here and in the next rule have alerts of their own.
       - alert: FabricprobePortWarning
@@ -327,6 +386,7 @@ groups:
           summary: "{{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) needs a look: {{ $labels.reason }}{{ if $labels.switch }}; cabled to {{ $labels.switch }} port {{ $labels.switch_port }}{{ end }}"
           latest_reading: *latest_reading
           runbook: docs/runbook.md#fabricprobeportwarning
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportwarning
 
       - alert: FabricprobeHostWarning
         expr: |
@@ -338,6 +398,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }} needs a look: {{ $labels.reason }}"
           runbook: docs/runbook.md#fabricprobehostwarning
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobehostwarning
 
       # A port that has never been measured has the value 0. Jobs, here or at every peer, are no cause for alarm;
       # nor is a node without peers, or one that takes light probes only.
@@ -362,6 +423,7 @@ groups:
             {{ $labels.node }} {{ $labels.device }}:{{ $labels.port }} (rail {{ $labels.rail }}) is idle, and has had no bandwidth reading
             {{ if $value }}for {{ $value | humanizeDuration }}{{ else }}yet{{ end }}
           runbook: docs/runbook.md#fabricprobecoveragestale
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobecoveragestale
 
       - alert: FabricprobeClockSkew
         expr: |
@@ -373,6 +435,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }}: the clock is {{ $value | humanizeDuration }} off its peers' clocks"
           runbook: docs/runbook.md#fabricprobeclockskew
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeclockskew
 
       - alert: FabricprobePeerMismatch
         expr: |
@@ -389,6 +452,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }}: {{ $value | humanizePercentage }} of its probes end in {{ $labels.reason }}"
           runbook: docs/runbook.md#fabricprobepeermismatch
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobepeermismatch
 
       - alert: FabricprobePeerListDiffers
         expr: |
@@ -400,6 +464,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }} does not have the list of members that the other nodes have"
           runbook: docs/runbook.md#fabricprobepeerlistdiffers
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobepeerlistdiffers
 
       - alert: FabricprobeConfigRejected
         expr: instance:fabricprobe_node:info and on (job, instance) fabricprobe_config_last_reload_successful == 0
@@ -409,6 +474,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }} has a bad configuration on disk, and still runs the old one"
           runbook: docs/runbook.md#fabricprobeconfigrejected
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeconfigrejected
 
       # Sent to nobody. Alertmanager uses it to mute the node, and through `peer` the links to it.
       - alert: FabricprobeNodePaused
@@ -420,3 +486,4 @@ groups:
         annotations:
           summary: "{{ $labels.node }} is paused"
           runbook: docs/runbook.md#fabricprobenodepaused
+          runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobenodepaused

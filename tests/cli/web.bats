@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The web port's TLS, passwords and limits, service discovery, and what systemd is told.
+# The web port's TLS, passwords and limits, and service discovery.
 
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
@@ -154,13 +154,4 @@ refused() {
   done
   : >users
   refused '{basic_auth_file: users}' 'names no user'
-}
-
-@test "systemd hears that it is ready, and that its loop turns" {
-  timeout 20 perl -MSocket -e 'socket(S, AF_UNIX, SOCK_DGRAM, 0); bind(S, pack_sockaddr_un("notify")) or die;
-    until ($heard{"READY=1"} && $heard{"WATCHDOG=1"} > 3) { recv(S, $line, 99, 0); $heard{$line}++ }' 3>&- &
-  listener=$!
-  eventually test -S notify
-  NOTIFY_SOCKET=$PWD/notify WATCHDOG_USEC=400000 start_server
-  wait "$listener"
 }

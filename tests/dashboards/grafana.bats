@@ -17,7 +17,7 @@ setup() { cd "$BATS_TEST_DIRNAME/../../dashboards/grafana" || return; }
     '.panels[0].fieldConfig.defaults.unit = "percent_unit"'
     '.panels[0].options.colourMode = "value"'
     '.panels[0].options.graphMode = "sparkline"'
-    '.panels[6].transformations[0].id = "filterByName"'
+    '.panels[7].transformations[0].id = "filterByName"'
     '.templating.list[0].type = "source"'
   )
   for name in "${!mistakes[@]}"; do jq "${mistakes[name]}" dashboards/fleet.json >"$BATS_TEST_TMPDIR/mistake$name"; done

@@ -47,6 +47,7 @@ notifications_are() {
 
 @test "a paused node gives no notification, and mutes no other" {
   gives '' 'NodePaused node=a peer=a' 'PortDown node=a device=d port=1' 'ExporterDown node=a' 'LinkDegraded node=b peer=a'
+  gives ticket:FleetPaused 'NodePaused node=a peer=a' FleetPaused
   gives 'page:PortFault page:RailDegraded' 'NodePaused node=a peer=a' 'PortFault node=b device=d port=1' 'RailDegraded rail=0'
 }
 

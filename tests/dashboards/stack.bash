@@ -125,26 +125,35 @@ variable_values() {
   echo "$values"
 }
 
-# run_queries NAME NODE RANGE STEP: runs a dashboard's queries over the last RANGE seconds, and prints for each
-# its seconds, the number of series, and the panel. Fails if one gives nothing, or lacks a label that is shown.
-run_queries() {
-  local file=$dashboards/grafana/dashboards/$1.json values endpoint title shown expr start answer result=0
+# queries_of NAME NODE RANGE STEP: prints a dashboard with its variables filled in, for the last RANGE seconds.
+queries_of() {
+  local file=$dashboards/grafana/dashboards/$1.json values
   values=$(variable_values "$file" "$2") || return
+  jq --argjson values "$values" --arg range "$3s" --arg rate "$((4 * $4))s" --arg from "$((EPOCHSECONDS - $3))" "$filled"'
+    (.panels[] | .title, .targets[].expr) |= filled($values + {__range: $range, __rate_interval: $rate, "__from:date:seconds": $from})' "$file"
+}
+
+# run_queries NAME NODE RANGE STEP: runs those queries, and prints for each its seconds, the number of series, and the
+# panel. Fails if one lacks a label that is shown, or gives nothing though its panel does not match MAY_BE_EMPTY.
+run_queries() {
+  local dashboard endpoint title shown expr start answer result=0
+  dashboard=$(queries_of "$@") || return
   while IFS=$'\x1f' read -r endpoint title shown expr; do
     start=${EPOCHREALTIME/[.,]/}
     answer=$(ask "$endpoint" "query=$expr" "start=$((EPOCHSECONDS - $3))" "end=$EPOCHSECONDS" "step=$4")
-    jq --raw-output --arg title "$1: $title" --argjson shown "$shown" --argjson time $((${EPOCHREALTIME/[.,]/} - start)) '
+    jq --raw-output --arg optional "${MAY_BE_EMPTY:-^$}" --arg title "$1: $title" --argjson shown "$shown" --argjson time $((${EPOCHREALTIME/[.,]/} - start)) '
       (.data.result // error("\($title): \(.error)")) as $series
       | ($shown - [$series[].metric | keys[]]) as $missing
-      | if $series == [] then error("\($title): no data")
+      | if $series == [] and ($title | test($optional)) then empty
+        elif $series == [] then error("\($title): no data")
         elif $missing != [] then error("\($title): no label \($missing)")
         else "\($time / 1e6)\t\($series | length)\t\($title)" end' <<<"${answer:-null}" || result=1
-  done < <(jq --raw-output --argjson values "$values" --arg range "$3s" --arg rate "$((4 * $4))s" --arg from "$((EPOCHSECONDS - $3))" "$filled"'
+  done < <(jq --raw-output '
     .panels[] | . as $panel | .targets[]
     | [if .range then "query_range" else "query" end, $panel.title,
-       # Soft-RoCE has no model, firmware or PCI parent.
+       # Soft-RoCE has no model, firmware, PCI parent or switch.
        ([$panel.transformations[]?.options | .include.names[]?, .rowField, .columnField | values]
-         + [.legendFormat // "" | scan("{{([a-z_]+)}}")[]] - ["Value", "model", "firmware", "pci_address", "numa_node"] | tojson),
-       (.expr | filled($values + {__range: $range, __rate_interval: $rate, "__from:date:seconds": $from}))] | join("\u001f")' "$file")
+         + [.legendFormat // "" | scan("{{([a-z_]+)}}")[]] - ["Value", "model", "firmware", "pci_address", "numa_node", "switch", "switch_port"] | tojson),
+       .expr] | join("\u001f")' <<<"$dashboard")
   return $result
 }

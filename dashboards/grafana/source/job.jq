@@ -1,6 +1,6 @@
 include "parts";
 
-def port_columns: ["node", "device", "port", "rail"];
+def port_columns: ["node", "device", "rail"];
 # By the names that the targets had at any time in the range: a node may be gone at its end.
 def named_in_range:
   " * on (job, instance) group_left (node) topk by (job, instance) (1, max_over_time(fabricprobe_node_info{\(of_nodes)}[$__range]))";
@@ -20,19 +20,19 @@ dashboard("job"; "Job post-mortem"; [(node_variable | several + {label: "The job
    | sorted("Of expected"; false) | ratio_colors | not_measured | size(12; 10)),
   (table("Port faults"; "Faults that stood at any time in the range."; "none"; port_columns + ["reason", "direction"]; null;
          "max_over_time(fabricprobe_port_fault{\(of_nodes)}[$__range])\(named_in_range)")
-   | sorted("node"; false) | when_empty("None") | size(12; 10)),
+   | sorted("node"; false) | size(12; 10)),
   (graph("Slowest port of each node"; "Measured over expected, for the 10 lowest nodes. A line has a gap where its readings are over two minutes old.";
          "percentunit")
    | line("bottomk(10, min by (job, instance) (fabricprobe_port_latest_ratio{\(of_nodes)} and \(latest_age(of_nodes)) < 120))\(named)"; "{{node}}")
    | size(24; 8)),
   (table("Counters that moved most"; "These count while the job runs."; "short"; ["node", "device", "event"]; "Rise";
-         "topk(20, \(moved("fabricprobe_port_events_total")))\(named_in_range)")
-   | sorted("Rise"; true) | colors("transparent"; [[1, "orange"]]) | size(8; 9)),
+         "topk(20, \(moved("fabricprobe_port_events_total")) > 0)\(named_in_range)")
+   | sorted("Rise"; true) | colors("transparent"; [[1, "orange"]])),
   (table("Ports that went down"; "The 20 with the most flaps."; "none"; ["node", "device", "port"]; "Times";
-         "topk(20, \(moved("fabricprobe_port_flaps_total")))\(named_in_range)")
-   | sorted("Times"; true) | colors("transparent"; [[1, "red"]]) | size(8; 9)),
+         "topk(20, \(moved("fabricprobe_port_flaps_total")) > 0)\(named_in_range)")
+   | sorted("Times"; true) | colors("transparent"; [[1, "red"]])),
   (table("Failing links among these nodes"; "At any time in the range. Up to 100 of those that have series."; "none";
          ["node", "peer", "rail", "reason", "blame"]; null;
          "topk(100, max_over_time(fabricprobe_link_fault{\(of_nodes),peer=~\"$node\"}[$__range]))\(named_in_range)")
-   | sorted("node"; false) | when_empty("None") | size(8; 9))
+   | sorted("node"; false) | size(24; 8))
 ]) | .refresh = ""

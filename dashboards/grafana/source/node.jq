@@ -5,7 +5,7 @@ def port: "{{device}}:{{port}}";
 def per_minute($by; $counter): "60 * sum by (\($by)) (rate(\($counter){\(ports),\(errors)}[$__rate_interval]))";
 def latest($title; $description; $unit; $expr):
   table($title; $description; $unit; ["device", "port", "rail", "source"]; $title; $expr | or_unmeasured(ports))
-  | sorted("device"; false) | not_measured;
+  | sorted("device"; false) | not_measured | size(12; 11);
 
 dashboard("node"; "Node"; [
   node_variable, instance_variable, (variable("device"; "Device"; "fabricprobe_port_up{\(of_nodes)}") | or_all + {allValue: ".*"})
@@ -17,12 +17,14 @@ dashboard("node"; "Node"; [
           + " or on (device, port) 3 * fabricprobe_port_not_probed{\(ports),reason=\"busy\"}"
           + " or on (device, port) 2 * fabricprobe_port_not_probed{\(ports)}"
           + " or on (device, port) fabricprobe_port_up{\(ports)})"; port) | size(24; 8)),
-  (table("Faults"; "The ports' confirmed faults. docs/runbook.md has a section for each reason."; "none";
-         ["device", "port", "rail", "reason", "direction"]; null; "fabricprobe_port_fault{\(ports)}") | when_empty("None")),
+  (table("Faults and warnings"; "Of the ports and of the host. The runbook has a section for each reason."; "none";
+         ["device", "port", "rail", "reason", "direction", "switch", "switch_port"]; null;
+         "fabricprobe_port_fault{\(ports)} or fabricprobe_port_warning{\(ports)} or fabricprobe_host_fault{\(of_nodes)}"
+         + " or fabricprobe_host_warning{\(of_nodes)}") | size(24; 5)),
   (table("Hardware"; "With the line rate that each port negotiated."; "bps";
          ["device", "port", "rail", "model", "firmware", "netdev", "pci_address", "numa_node"]; "Line rate";
          "fabricprobe_port_info{\(ports)} * on (instance, device, port) group_left () (8 * fabricprobe_port_rate_bytes_per_second{\(ports)})")
-   | sorted("device"; false) | colors("transparent"; [])),
+   | sorted("device"; false) | colors("transparent"; []) | size(24; 11)),
   (latest("Latest reading"; "Measured over expected, from a transfer, a job's traffic or a spot check, which passes at 75%.";
           "percentunit"; "fabricprobe_port_latest_ratio{\(ports)}") | ratio_colors),
   (latest("Its age"; "It grows while a job holds the port and does not fill it."; "s"; latest_age(ports)) | age_colors),
@@ -43,5 +45,10 @@ dashboard("node"; "Node"; [
   (graph("Skips"; "Per minute. A skip says nothing about the link."; "short") | size(8; 8)
    | line(per_minute("reason"; "fabricprobe_probes_skipped_total"); "{{reason}}")),
   (graph("Duty"; "The share of each port's time that timed transfers take."; "percentunit") | size(8; 8)
-   | line("rate(fabricprobe_probe_seconds_total{\(ports)}[$__rate_interval])"; port))
+   | line("rate(fabricprobe_probe_seconds_total{\(ports)}[$__rate_interval])"; port)),
+  (graph("GPU copies"; "Between the host and each port's GPU, and what its slot should give. It needs cuda in probe.memory."; "bps")
+   | line("8 * fabricprobe_gpu_copy_bytes_per_second{\(ports)}"; port)
+   | line("8 * max(fabricprobe_gpu_copy_expected_bytes_per_second{\(ports)})"; "expected")),
+  (table("GPUs that are not probed"; "The last try at their memory was skipped."; "none"; ["device", "port", "rail", "reason"]; null;
+         "fabricprobe_gpu_not_probed{\(ports)}"))
 ])

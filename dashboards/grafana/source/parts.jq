@@ -34,7 +34,10 @@ def panel($type; $title; $description; $unit):
    fieldConfig: {defaults: {unit: $unit}, overrides: []}};
 def size($w; $h): .gridPos = {w: $w, h: $h};
 def target($fields): .targets += [{refId: ([65 + (.targets | length)] | implode), datasource: datasource} + $fields];
-def line($expr; $legend): target({expr: $expr, legendFormat: $legend, range: true, instant: false});
+# Grafana takes the least step for the scrape interval, and a rate needs four of those.
+def line($expr; $legend):
+  target({expr: $expr, legendFormat: $legend, range: true, instant: false}
+         + if $expr | contains("$__rate_interval") then {interval: "1m"} else {} end);
 def transform($id; $options): .transformations += [{id: $id, options: $options}];
 def override($field; $properties):
   .fieldConfig.overrides += [{matcher: {id: "byName", options: $field},
@@ -43,13 +46,17 @@ def override($field; $properties):
 def colors($base; $steps):
   .fieldConfig.defaults += {color: {mode: "thresholds"},
     thresholds: {mode: "absolute", steps: ([{color: $base, value: null}] + ($steps | map({value: .[0], color: .[1]})))}};
-def ratio_colors: colors("red"; [[0.6, "orange"], [0.9, "green"]]);
-def count_colors: colors("green"; [[1, "red"]]);
-def age_colors: colors("green"; [[3600, "orange"]]);
+# A value that is missing gets the base colour, so that is never green.
+def grey: "#8e8e8e";
+def ratio_colors: colors(grey; [[0, "red"], [0.6, "orange"], [0.9, "green"]]);
+def count_colors: colors(grey; [[0, "green"], [1, "red"]]);
+def age_colors: colors(grey; [[0, "green"], [3600, "orange"]]);
+# A count of no series is no value. This makes it 0, but only while the rules and the exporters are there.
+def or_zero: "\(.) or 0 * count(instance:fabricprobe_node:info{\(of_job)} and on (job, instance) up == 1)";
 def filled: {"custom.cellOptions": {type: "color-background", mode: "basic"}};
 
 def stat($title; $description; $unit; $expr):
-  panel("stat"; $title; $description; $unit) | size(4; 4) | target({expr: $expr, range: false, instant: true})
+  panel("stat"; $title; $description; $unit) | size(3; 4) | target({expr: $expr, range: false, instant: true})
   | .options = {reduceOptions: {calcs: ["lastNotNull"], values: false}, colorMode: "background", graphMode: "none"};
 
 def graph($title; $description; $unit):
@@ -74,6 +81,9 @@ def bare_table($title; $description; $unit; $expr):
 def node_link: {title: "Open this node",
   url: "/d/fabricprobe-node?${__url_time_range}&${datasource:queryparam}&${job:queryparam}&var-node=${__value.text}"};
 
+def least_widths: {node: 250, peer: 250, alertname: 230, where: 560, switch: 160, switch_port: 120, device: 100, peer_device: 100,
+                   reason: 130, event: 190, direction: 85, source: 95, model: 140, firmware: 100, netdev: 120, pci_address: 120};
+
 # Shows the labels in $columns, then the value under the heading $value unless that is null.
 def table($title; $description; $unit; $columns; $value; $expr):
   bare_table($title; $description; $unit; $expr)
@@ -81,14 +91,15 @@ def table($title; $description; $unit; $columns; $value; $expr):
   | transform("filterFieldsByName"; {include: {names: $shown}})
   | transform("organize"; {indexByName: ($shown | to_entries | map({key: .value, value: .key}) | from_entries),
                            excludeByName: {}, renameByName: (if $value then {Value: $value} else {} end)})
-  | reduce ($columns[] | select(. == "node" or . == "peer")) as $column (.; override($column; {links: [node_link]}))
+  | .fieldConfig.defaults.custom.minWidth = 70
+  | reduce ($columns[] | select(least_widths[.])) as $column (.;
+      override($column; {"custom.minWidth": least_widths[$column]} + if $column | IN("node", "peer") then {links: [node_link]} else {} end))
   # Without this a label that looks like a number, such as the port, would get the value's unit.
   | .fieldConfig.defaults.unit = "string"
-  | if $value then override($value; {unit: $unit} + filled) else . end;
+  | if $value then override($value; {unit: $unit, "custom.minWidth": 115} + filled) else . end;
 def sorted($field; $descending): transform("sortBy"; {sort: [{field: $field, desc: $descending}]});
-def when_empty($text): .fieldConfig.defaults.noValue = $text;
 def not_measured:
-  .fieldConfig.defaults.mappings = [{type: "value", options: {"-1": {text: "not measured", color: "text", index: 0}}}];
+  .fieldConfig.defaults.mappings = [{type: "value", options: {"-1": {text: "not measured", color: grey, index: 0}}}];
 
 # Fills rows from left to right.
 def laid_out:

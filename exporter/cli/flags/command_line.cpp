@@ -201,6 +201,15 @@ class CommandLine {
     job.add_option("--to", job_.to, "Its end (default: now)")->type_name("TIME");
     job.add_option("--cluster", job_.cluster, "The scrape job, if Prometheus has several")->type_name("NAME");
 
+    const auto print = [](const std::string& text) {
+      fmt::print("{}", text);
+      return 0;
+    };
+    add("help", "", [this, print] {
+      return print(app_.get_formatter()->make_help(&app_, "fabricprobe", CLI::AppFormatMode::Normal));
+    }).group("");
+    add("version", "", [this, print] { return print(app_.version() + "\n"); }).group("");
+
     auto& keygen = add("keygen", "Write a new cluster key", [this] { return make_key(key_path_); });
     keygen.add_option("file", key_path_, "Where to write it; never overwritten")
         ->type_name("FILE")

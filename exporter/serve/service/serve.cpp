@@ -278,6 +278,7 @@ class Exporter {
 }  // namespace
 
 Result<void> serve(const ConfigSource& source) {
+  log_to_journal_if_there();
   asio::io_context loop(1);
   Reloader reloader(source);
   std::optional<Exporter> exporter;

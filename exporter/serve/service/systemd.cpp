@@ -1,6 +1,9 @@
 #include "exporter/serve/service/systemd.hpp"
 
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/spdlog.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "probe/base/descriptor.hpp"
@@ -14,7 +17,30 @@ std::string_view from_environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+// The journal takes a line's priority from a prefix such as "<4>".
+class JournalPriority final : public spdlog::custom_flag_formatter {
+ public:
+  void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,
+              spdlog::memory_buf_t& line) override {
+    constexpr std::string_view kByLevel = "7764327";
+    fmt::format_to(std::back_inserter(line), "<{}>", kByLevel[message.level]);
+  }
+  std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<JournalPriority>();
+  }
+};
+
 }  // namespace
+
+void log_to_journal_if_there() {
+  struct stat errors{};
+  if (::fstat(STDERR_FILENO, &errors) != 0 ||
+      from_environment("JOURNAL_STREAM") != fmt::format("{}:{}", errors.st_dev, errors.st_ino))
+    return;
+  auto formatter = std::make_unique<spdlog::pattern_formatter>();
+  formatter->add_flag<JournalPriority>('*').set_pattern("%*%l %v");
+  spdlog::set_formatter(std::move(formatter));
+}
 
 void notify_systemd(std::string_view state) {
   const auto path = from_environment("NOTIFY_SOCKET");

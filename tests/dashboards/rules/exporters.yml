@@ -17,9 +17,9 @@ tests:
         eval_time: 80m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a}
-            exp_annotations: {summary: "a: the exporter at a:1 does not answer", runbook: "docs/runbook.md#fabricprobeexporterdown"}
+            exp_annotations: {summary: "a: the exporter at a:1 does not answer", runbook: "docs/runbook.md#fabricprobeexporterdown", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeexporterdown"}
           - exp_labels: {severity: warning, job: j, instance: "c:1", node: "c:1"}
-            exp_annotations: {summary: "c:1: the exporter at c:1 does not answer", runbook: "docs/runbook.md#fabricprobeexporterdown"}
+            exp_annotations: {summary: "c:1: the exporter at c:1 does not answer", runbook: "docs/runbook.md#fabricprobeexporterdown", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeexporterdown"}
       - {alertname: FabricprobeAbsent, eval_time: 20m, exp_alerts: []}
       - {alertname: FabricprobeNodePaused, eval_time: 20m, exp_alerts: []}
 
@@ -37,7 +37,7 @@ tests:
         eval_time: 15m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "Prometheus knows of no fabricprobe exporter", runbook: "docs/runbook.md#fabricprobeabsent"}
+            exp_annotations: {summary: "Prometheus knows of no fabricprobe exporter", runbook: "docs/runbook.md#fabricprobeabsent", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeabsent"}
 
   - name: a paused node stays paused while it is off, unless it had resumed
     interval: 1m
@@ -53,7 +53,7 @@ tests:
         eval_time: 30m
         exp_alerts:
           - exp_labels: {severity: info, job: j, instance: "a:1", node: a, peer: a}
-            exp_annotations: {summary: "a is paused", runbook: "docs/runbook.md#fabricprobenodepaused"}
+            exp_annotations: {summary: "a is paused", runbook: "docs/runbook.md#fabricprobenodepaused", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobenodepaused"}
 
   - name: a pause is forgotten after a day without the exporter
     interval: 4m
@@ -66,7 +66,7 @@ tests:
         eval_time: 23h
         exp_alerts:
           - exp_labels: {severity: info, job: j, instance: "a:1", node: a, peer: a}
-            exp_annotations: {summary: "a is paused", runbook: "docs/runbook.md#fabricprobenodepaused"}
+            exp_annotations: {summary: "a is paused", runbook: "docs/runbook.md#fabricprobenodepaused", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobenodepaused"}
       - {alertname: FabricprobeNodePaused, eval_time: 24h10m, exp_alerts: []}
 
   - name: an idle port without readings
@@ -81,13 +81,13 @@ tests:
         eval_time: 30m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0}
-            exp_annotations: {summary: "a d:1 (rail 0) is idle, and has had no bandwidth reading yet", runbook: "docs/runbook.md#fabricprobecoveragestale"}
+            exp_annotations: {summary: "a d:1 (rail 0) is idle, and has had no bandwidth reading yet", runbook: "docs/runbook.md#fabricprobecoveragestale", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobecoveragestale"}
       - {alertname: FabricprobeCoverageStale, eval_time: 80m, exp_alerts: []}
       - alertname: FabricprobeCoverageStale
         eval_time: 95m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0}
-            exp_annotations: {summary: "a d:1 (rail 0) is idle, and has had no bandwidth reading for 1h 35m 0s", runbook: "docs/runbook.md#fabricprobecoveragestale"}
+            exp_annotations: {summary: "a d:1 (rail 0) is idle, and has had no bandwidth reading for 1h 35m 0s", runbook: "docs/runbook.md#fabricprobecoveragestale", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobecoveragestale"}
 
   - name: a port that a job uses is not stale
     interval: 1m
@@ -137,41 +137,41 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "b:1", node: b, reason: no RDMA device}
-            exp_annotations: {summary: "b watches no port: no RDMA device", runbook: "docs/runbook.md#fabricprobenoports"}
+            exp_annotations: {summary: "b watches no port: no RDMA device", runbook: "docs/runbook.md#fabricprobenoports", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobenoports"}
       - alertname: FabricprobePortNotProbed
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: local_setup}
-            exp_annotations: {summary: "a d:1 (rail 0) cannot be measured: local_setup", runbook: "docs/runbook.md#fabricprobeportnotprobed"}
+            exp_annotations: {summary: "a d:1 (rail 0) cannot be measured: local_setup", runbook: "docs/runbook.md#fabricprobeportnotprobed", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportnotprobed"}
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: gpu_driver}
-            exp_annotations: {summary: "a d:1 (rail 0) cannot be measured: gpu_driver", runbook: "docs/runbook.md#fabricprobeportnotprobed"}
+            exp_annotations: {summary: "a d:1 (rail 0) cannot be measured: gpu_driver", runbook: "docs/runbook.md#fabricprobeportnotprobed", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportnotprobed"}
       - alertname: FabricprobeExporterStuck
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a}
-            exp_annotations: {summary: "a last read its ports 20m 0s ago", runbook: "docs/runbook.md#fabricprobeexporterstuck"}
+            exp_annotations: {summary: "a last read its ports 20m 0s ago", runbook: "docs/runbook.md#fabricprobeexporterstuck", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeexporterstuck"}
       - alertname: FabricprobeClockSkew
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a}
-            exp_annotations: {summary: "a: the clock is 3s off its peers' clocks", runbook: "docs/runbook.md#fabricprobeclockskew"}
+            exp_annotations: {summary: "a: the clock is 3s off its peers' clocks", runbook: "docs/runbook.md#fabricprobeclockskew", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeclockskew"}
       - alertname: FabricprobeConfigRejected
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a}
-            exp_annotations: {summary: "a has a bad configuration on disk, and still runs the old one", runbook: "docs/runbook.md#fabricprobeconfigrejected"}
+            exp_annotations: {summary: "a has a bad configuration on disk, and still runs the old one", runbook: "docs/runbook.md#fabricprobeconfigrejected", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeconfigrejected"}
       - alertname: FabricprobePeerMismatch
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, reason: key_mismatch}
-            exp_annotations: {summary: "a: 90% of its probes end in key_mismatch", runbook: "docs/runbook.md#fabricprobepeermismatch"}
+            exp_annotations: {summary: "a: 90% of its probes end in key_mismatch", runbook: "docs/runbook.md#fabricprobepeermismatch", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobepeermismatch"}
       - alertname: FabricprobePeerListDiffers
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a}
-            exp_annotations: {summary: "a does not have the list of members that the other nodes have", runbook: "docs/runbook.md#fabricprobepeerlistdiffers"}
+            exp_annotations: {summary: "a does not have the list of members that the other nodes have", runbook: "docs/runbook.md#fabricprobepeerlistdiffers", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobepeerlistdiffers"}
           - exp_labels: {severity: warning, job: j, instance: "b:1", node: b}
-            exp_annotations: {summary: "b does not have the list of members that the other nodes have", runbook: "docs/runbook.md#fabricprobepeerlistdiffers"}
+            exp_annotations: {summary: "b does not have the list of members that the other nodes have", runbook: "docs/runbook.md#fabricprobepeerlistdiffers", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobepeerlistdiffers"}
 
   - name: a sound node during a roll-out, with one peer in three on another key
     interval: 1m

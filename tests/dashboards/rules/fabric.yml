@@ -26,6 +26,7 @@ tests:
             exp_annotations:
               summary: "Rail 0: links fail from 75% of the measurable ports, and no port is to blame; the median port last gave 50% of the expected rate"
               runbook: docs/runbook.md#fabricproberaildegraded
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricproberaildegraded
       - {alertname: FabricprobeSwitchDegraded, eval_time: 15m, exp_alerts: []}
       - {alertname: FabricprobeLinkDegraded, eval_time: 15m, exp_alerts: []}
       - {alertname: FabricprobeRailDegraded, eval_time: 20m, exp_alerts: []}
@@ -55,6 +56,7 @@ tests:
             exp_annotations:
               summary: "Rail 0: links fail from 100% of the measurable ports, and no port is to blame"
               runbook: docs/runbook.md#fabricproberaildegraded
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricproberaildegraded
 
   - name: two ports are no rail, and a paused third does not count
     interval: 1m
@@ -93,6 +95,7 @@ tests:
             exp_annotations:
               summary: "Rail 0: 10 links fail between switches, most of all from a d:1, which last gave 50% of the expected rate"
               runbook: docs/runbook.md#fabricprobeswitchdegraded
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeswitchdegraded
       - {alertname: FabricprobeLinkDegraded, eval_time: 15m, exp_alerts: []}
 
   - name: a bad path is one alert for all operations, also where the link has no series
@@ -114,7 +117,9 @@ tests:
             exp_annotations:
               summary: "a d:1 (rail 0) to c e:1: slow, 192Gb/s of 392Gb/s; blame path"
               runbook: docs/runbook.md#fabricprobelinkdegraded
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobelinkdegraded
           - exp_labels: {severity: warning, job: j, instance: "b:1", node: b, device: d, port: 1, rail: 0, blame: path}
             exp_annotations:
               summary: "b d:1 (rail 0) has 2 failing links; blame path"
               runbook: docs/runbook.md#fabricprobelinkdegraded
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobelinkdegraded

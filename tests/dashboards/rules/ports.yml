@@ -19,6 +19,7 @@ tests:
               summary: "a d:1 (rail 0): slow on receive, 192Gb/s of 392Gb/s"
               latest_reading: not measured
               runbook: docs/runbook.md#fabricprobeportfault
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportfault
       - {alertname: FabricprobePortFault, eval_time: 3m, exp_alerts: *slow}
       - {alertname: FabricprobePortFault, eval_time: 9m, exp_alerts: []}
       - {alertname: FabricprobePortDown, eval_time: 2m, exp_alerts: []}
@@ -40,6 +41,7 @@ tests:
               summary: "a d:1 (rail 0): mtu in both directions"
               latest_reading: not measured
               runbook: docs/runbook.md#fabricprobeportfault
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportfault
 
   - name: down, missing, flapping and GPU faults each have their own alert
     interval: 1m
@@ -59,23 +61,23 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: port_down, direction: both}
-            exp_annotations: {summary: "a d:1 (rail 0) is down", runbook: "docs/runbook.md#fabricprobeportdown"}
+            exp_annotations: {summary: "a d:1 (rail 0) is down", runbook: "docs/runbook.md#fabricprobeportdown", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportdown"}
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: e, port: 1, rail: 1, reason: port_missing, direction: both}
-            exp_annotations: {summary: "a e:1 (rail 1) is missing", runbook: "docs/runbook.md#fabricprobeportdown"}
+            exp_annotations: {summary: "a e:1 (rail 1) is missing", runbook: "docs/runbook.md#fabricprobeportdown", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportdown"}
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, reason: port_missing, direction: both}
-            exp_annotations: {summary: a has fewer active ports than expected, runbook: "docs/runbook.md#fabricprobeportdown"}
+            exp_annotations: {summary: a has fewer active ports than expected, runbook: "docs/runbook.md#fabricprobeportdown", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportdown"}
       - alertname: FabricprobePortFlapping
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: f, port: 1, rail: 2, reason: flapping, direction: both}
-            exp_annotations: {summary: "a f:1 (rail 2) keeps going down", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobeportflapping"}
+            exp_annotations: {summary: "a f:1 (rail 2) keeps going down", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobeportflapping", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportflapping"}
       - alertname: FabricprobeGpuPath
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: g, port: 1, rail: 3, reason: gpu_path, direction: transmit}
-            exp_annotations: {summary: "a g:1 (rail 3): gpu_path on transmit, 80Gb/s of 392Gb/s", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobegpupath"}
+            exp_annotations: {summary: "a g:1 (rail 3): gpu_path on transmit, 80Gb/s of 392Gb/s", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobegpupath", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobegpupath"}
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: h, port: 1, rail: 4, reason: gpu_slot, direction: both}
-            exp_annotations: {summary: "a h:1 (rail 4): gpu_slot in both directions", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobegpupath"}
+            exp_annotations: {summary: "a h:1 (rail 4): gpu_slot in both directions", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobegpupath", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobegpupath"}
 
   - name: a port that was never cabled, and one that is down for a moment
     interval: 1m
@@ -100,6 +102,7 @@ tests:
             exp_annotations:
               summary: "a: every rail is slow on transmit, down to 60% of the expected rate"
               runbook: docs/runbook.md#fabricprobehostslow
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobehostslow
 
   - name: warnings make a ticket once they have lasted, unless another alert has them
     interval: 1m
@@ -116,12 +119,12 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: never_reached}
-            exp_annotations: {summary: "a d:1 (rail 0) needs a look: never_reached", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobeportwarning"}
+            exp_annotations: {summary: "a d:1 (rail 0) needs a look: never_reached", latest_reading: not measured, runbook: "docs/runbook.md#fabricprobeportwarning", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportwarning"}
       - alertname: FabricprobeHostWarning
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, job: j, instance: "a:1", node: a, reason: state_unsaved}
-            exp_annotations: {summary: "a needs a look: state_unsaved", runbook: "docs/runbook.md#fabricprobehostwarning"}
+            exp_annotations: {summary: "a needs a look: state_unsaved", runbook: "docs/runbook.md#fabricprobehostwarning", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobehostwarning"}
 
   - name: an alert has its port's latest reading, with the source and the age
     interval: 1m
@@ -139,6 +142,7 @@ tests:
               summary: "a d:1 (rail 0) needs a look: slow_under_load"
               latest_reading: 50% of the expected rate (spot_check), 1m 30s ago
               runbook: docs/runbook.md#fabricprobeportwarning
+              runbook_url: file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportwarning
 
   - name: an alert names the other end of the cable
     interval: 1m
@@ -150,4 +154,4 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, job: j, instance: "a:1", node: a, device: d, port: 1, rail: 0, reason: port_down, direction: both, switch: leaf1, switch_port: swp3}
-            exp_annotations: {summary: "a d:1 (rail 0) is down; cabled to leaf1 port swp3", runbook: "docs/runbook.md#fabricprobeportdown"}
+            exp_annotations: {summary: "a d:1 (rail 0) is down; cabled to leaf1 port swp3", runbook: "docs/runbook.md#fabricprobeportdown", runbook_url: "file:///usr/share/doc/fabricprobe/runbook.md#fabricprobeportdown"}

@@ -16,11 +16,11 @@ type Unit = "none" | "short" | "string" | "percentunit" | "s" | "bps";
 type DataSource = { type: "prometheus"; uid: "${datasource}" };
 
 // The schema leaves queries, overrides and the options of transformations open.
-type Query = { refId: string; datasource: DataSource; expr: string; range: boolean; instant: boolean; legendFormat?: string; format?: "table" };
+type Query = { refId: string; datasource: DataSource; expr: string; range: boolean; instant: boolean; legendFormat?: string; format?: "table"; interval?: string };
 type Property =
   | { id: "unit"; value: Unit }
   | { id: "links"; value: { title: string; url: string }[] }
-  | { id: "custom.width"; value: number }
+  | { id: "custom.width" | "custom.minWidth"; value: number }
   | { id: "custom.cellOptions"; value: Stored<schema.TableCellOptions> };
 type Transformation =
   | { id: "filterFieldsByName"; options: { include: { names: string[] } } }

@@ -53,7 +53,7 @@ run_machine() {
 
   exec "${qemu[@]}" "${options[@]}" -name "$node" -m "${LAB_MEMORY:-1024}" -smp "${LAB_CPUS:-1}" \
     -serial "file:$node.console" -initrd initramfs \
-    -append "${kernel_options[*]} index=${node#n} rails=$rail_count" \
+    -append "${kernel_options[*]} index=${node#n} rails=$rail_count manager=${LAB_INIT:-}" \
     -virtfs local,mount_tag=host,path=/,security_model=none,multidevs=remap,readonly=on \
     -virtfs local,mount_tag=share,path=share,security_model=none
 }
