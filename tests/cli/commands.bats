@@ -186,3 +186,13 @@ source "$BATS_TEST_DIRNAME/common.bash"
   printed 'warning: absent'
   printed mine
 }
+
+@test "post-mortem turns a job's nodes and times into a link" {
+  TZ=UTC run -0 fabricprobe post-mortem 'gpu[08-09]' --grafana http://localhost:3000/ --from 2027-01-09T14:30:00 --to 2027-01-09T15:00:00 --cluster 'a&b'
+  [[ $output == 'http://localhost:3000/d/fabricprobe-job?from=1799505000000&to=1799507100000&var-job=a%26b&var-node=gpu08&var-node=gpu09' ]]
+  run -2 fabricprobe post-mortem gpu08 --grafana http://localhost:3000 --from Unknown
+}
+
+@test "help and version are commands too" {
+  [[ $(fabricprobe help) == *Subcommands:*post-mortem* && $(fabricprobe version) == "$(fabricprobe --version)" ]]
+}

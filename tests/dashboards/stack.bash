@@ -51,11 +51,11 @@ start_prometheus() {
 # watch_lab FOLDER: starts a Prometheus that scrapes the lab's nodes each second, and waits 4 s for a minute.
 watch_lab() { watch_nodes "$1" 4 "$(lab nodes)"; }
 
-# watch_nodes FOLDER SECONDS_FOR_A_MINUTE NODES
+# watch_nodes FOLDER SECONDS_FOR_A_MINUTE NODES: INTERVAL is that of the scrapes.
 watch_nodes() {
   hurried "$dashboards/prometheus/rules.yml" "$2" >"$1/rules.yml"
-  echo "$3" | jq --raw-input --slurp --arg alertmanager "$ALERTMANAGER" '{
-    global: {scrape_interval: "1s", evaluation_interval: "1s"},
+  echo "$3" | jq --raw-input --slurp --arg alertmanager "$ALERTMANAGER" --arg interval "${INTERVAL:-1s}" '{
+    global: {scrape_interval: $interval, evaluation_interval: $interval},
     rule_files: ["rules.yml"],
     alerting: {alertmanagers: [{static_configs: [{targets: [$alertmanager]}]}]},
     scrape_configs: [{job_name: "lab", static_configs: [{targets: [scan("[0-9]+") | "198.18.0.\(.):18520"]}]}]

@@ -9,7 +9,7 @@ setup_file() {
   export STACK=$BATS_FILE_TMPDIR
   start_routed_lab
   start_notifications "$STACK"
-  watch_lab "$STACK"
+  INTERVAL=10s watch_nodes "$STACK" 15 "$(lab nodes)"
 }
 
 teardown_file() {
@@ -26,47 +26,47 @@ notified() {
 
 # is_named_until ID PATTERN REPAIR...
 is_named_until() {
-  timed named 120 some "cable_fault.cable=\"$1\",$2"
+  timed named 120 is_reported "$1" "$2"
   eventually "$PATIENCE" notified "firing FabricprobeCableFault $1"
   "${@:3}"
-  timed cleared 60 none cable_fault
+  timed cleared 60 nothing_is_reported
   eventually "$PATIENCE" notified {firing,resolved}" FabricprobeCableFault $1"
   only_cables "$1"
 }
 
 @test "an uplink at 40% of its speed" {
   slow_link leaf1 spine2
-  is_named_until 198.19.201.5 '.*reason="slow".*where="the cable from 198.19.101.254 to 198.19.201.5"' mend leaf1 spine2
+  is_named_until 198.19.201.5 'the cable from 198.19.101.254 to 198.19.201.5: slow' mend leaf1 spine2
 }
 
 @test "an uplink that loses 2%" {
   spoil leaf2 spine3 netem loss 2%
-  is_named_until 198.19.202.7 '.*reason="lossy".*where="the cable from' mend leaf2 spine3
+  is_named_until 198.19.202.7 'the cable from .*: lossy' mend leaf2 spine3
 }
 
 @test "a downlink that drops all data while it stays up" {
   drop_in spine1 forward 'oifname leaf3 udp dport 4791 udp length > 8'
-  is_named_until 198.19.203.2 '.*reason="unreachable".*where="the cable from' drop_nothing_in spine1
+  is_named_until 198.19.203.2 'the cable from .*: unreachable' drop_nothing_in spine1
 }
 
 @test "a downlink that drops traces too is named by its two switches" {
   spoil spine4 leaf1 netem loss 100%
-  is_named_until 198.19.101.254 '.*reason="unreachable".*where="one of the links between 198.19.20[23].9 and' mend spine4 leaf1
+  is_named_until 198.19.101.254 'one of the links between 198.19.20[23].9 and .*: unreachable' mend spine4 leaf1
 }
 
 @test "with one spine that never answers, a slow link from it is still named" {
   drop_in spine3 output 'icmp type time-exceeded'
   slow_link spine3 leaf2
-  is_named_until 198.19.202.6 'from="",.*reason="slow"' mend spine3 leaf2
+  is_named_until 198.19.202.6 'the cable from a switch that does not answer to .*: slow' mend spine3 leaf2
   drop_nothing_in spine3
 }
 
 @test "an uplink that routing has withdrawn is a warning" {
   lab withdraw leaf3 spine2
-  timed 'warned of' 600 some 'cable_fault.cable="198.19.203.5".*reason="withdrawn"'
+  timed 'warned of' 600 is_reported 198.19.203.5 withdrawn
   exactly 0 'cable_fault.cable="198.19.20([12]|3.[379])'
   lab withdraw leaf3
-  timed cleared 180 none cable_fault
+  timed cleared 180 nothing_is_reported
 }
 
 @test "check names a cable by the cabling file, and counts those that it took" {

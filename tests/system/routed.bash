@@ -7,7 +7,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../cluster/common.bash"
 # A transfer takes far longer here than at 400 Gb/s, and six guests share two cores. So the duty and the mark differ
 # from the defaults.
 settings() {
-  printf '%s\n' 'peers: n[1-6]' 'key_file: /etc/fabricprobe/key' 'log_level: debug' 'ports: {expected_rate: 50Mb/s}' \
+  printf '%s\n' 'peers: n[1-6]' 'key_file: /etc/fabricprobe/key' "log_level: ${LOG_LEVEL:-info}" 'ports: {expected_rate: 50Mb/s}' \
     'probe: {max_duty: 0.4, pass_ratio: 0.8, quiet_period: 1s}' "$@"
 }
 
@@ -18,8 +18,23 @@ start_routed_lab() {
   lab route 3 4 "$@" 3>&-
   lab rate-all 50mbit
   start_exporters "$(settings)" 3>&-
+  sleep 30
   eventually "$PATIENCE" links_pass 30
 }
+
+# From the logs, since scraping six emulated guests all the time would take their CPU.
+# reports: the cable findings that stand, one JSON object on each line.
+reports() {
+  local node
+  for node in $(lab nodes); do
+    sed -n 's/.* \(raised\|cleared\): {/{"event":"\1",/p' "$LAB_DIR/share/logs/$node.log" |
+      jq --compact-output --slurp 'map(select(.cable)) | group_by(.cable.id)[] | last | select(.event == "raised")'
+  done
+}
+
+# is_reported ID PATTERN_OF_ITS_SUMMARY
+is_reported() { sleep 1 && reports | jq --exit-status --slurp --arg id "$1" --arg says "$2" 'map(select(.cable.id == $id).summary) | debug | any(test($says))'; }
+nothing_is_reported() { sleep 1 && [[ -z $(reports | tee /dev/stderr) ]]; }
 
 # spoil SWITCH LINK QDISC...: for what that switch sends on that link.
 spoil() { lab switch "$1" tc qdisc replace dev "$2" root "${@:3}"; }

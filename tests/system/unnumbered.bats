@@ -8,9 +8,9 @@ teardown_file() { lab down; }
 
 @test "a slow link is named by its two switches, and no more" {
   slow_link spine2 leaf3
-  timed named 120 some 'cable_fault.*where="one of the links between 198.19.251.2 and 198.19.250.3, towards 198.19.250.3"'
+  timed named 120 is_reported '198.19.251.2>198.19.250.3' 'one of the links between 198.19.251.2 and 198.19.250.3, towards 198.19.250.3'
   mend spine2 leaf3
-  timed cleared 60 none cable_fault
+  timed cleared 60 nothing_is_reported
   only_cables '198.19.251.2>198.19.250.3'
 }
 
@@ -21,6 +21,6 @@ teardown_file() { lab down; }
   lab switch leaf1 ip address add 198.19.250.1/32 dev second
   lab withdraw leaf1
   slow_link leaf1 second
-  timed named 600 some 'cable_fault.*where="one of the links between 198.19.101.254 and 198.19.251.1,'
+  timed named 600 is_reported '198.19.101.254>198.19.251.1' 'one of the links between'
   only_cables '198.19.101.254>198.19.251.1'
 }

@@ -142,6 +142,10 @@ void CableInquiry::record_trace(const ProbeResult* result, Time now) {
                     result->flow_label,
                     result->hops,
                     theirs.gateway};
+  // Another peer under the same leaf has the same route, which tells no hop from another.
+  if (route.link.peer != routes_.front().link.peer && route.hops == routes_.front().hops &&
+      !route.hops.back().empty())
+    return;
   skips_ = 0;
   if (std::exchange(phase_, Phase::compare) == Phase::trace) {
     routes_.clear();
@@ -192,7 +196,7 @@ std::optional<Fault> CableInquiry::fault_at(size_t hop, const InquiryContext& co
     if (!std::ranges::contains(evidence.peers, route.link.peer)) evidence.peers.push_back(route.link.peer);
     evidence.flow_labels.push_back(route.flow_label);
   }
-  if (!first.fails()) return std::nullopt;
+  if (lows.count < kThresholds.lows_to_name_cable) return std::nullopt;
   const bool has_ceiling = lows.share_at_ceiling() >= kThresholds.share_at_ceiling;
   const bool unlike_jobs = !some_pass && lows.count >= kThresholds.cable_tries &&
                            now >= began_ + kThresholds.cable_slots * context.slot &&

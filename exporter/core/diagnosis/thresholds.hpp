@@ -81,8 +81,10 @@ struct Thresholds {
   // Readings in a row on one label that congestion excuses, before its route is traced. A failure counts for
   // three.
   int lows_to_trace = 6;
-  // Low readings without a pass, before a route counts as failing.
-  int lows_of_a_route = 2;
+  // Without a pass, before it counts as failing. Without congestion signals one will do.
+  int lows_of_a_congested_route = 2;
+  // Through the cable, in all. That repeats some labels, which shows that the failure follows them.
+  size_t lows_to_name_cable = 12;
   // Of the routes that avoid the bad cable, these fail all the same.
   double stray_failures = 0.05;
   double stray_failures_beside_jobs = 0.2;

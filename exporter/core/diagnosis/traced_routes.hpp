@@ -21,7 +21,7 @@ struct TracedRoute {
   bool congested = false;
   std::vector<float> ratios;  // of the low readings
 
-  bool fails() const { return !passed && lows >= kThresholds.lows_of_a_route; }
+  bool fails() const { return !passed && lows >= (congested ? kThresholds.lows_of_a_congested_route : 1); }
   // Whether it takes the link by which `other` comes to its router number `hop`.
   bool shares(const TracedRoute& other, size_t hop) const;
 };

@@ -75,7 +75,7 @@ std::string map_cell(const Overview& overview, const MapColumn& column, const Lo
   if (const auto absence = column.state->absence)
     return fmt::format("<td class=none>{}", absence == Reason::paused ? "paused" : "away");
   const auto bad = std::ranges::find(column.state->ports, port.view.rail, &PeerState::BadPort::rail);
-  if (bad == column.state->ports.end()) return map_cell(overview, link);
+  if (bad == column.state->ports.end() || (link != nullptr && link->fault)) return map_cell(overview, link);
   return fmt::format("<td class=fail title=\"its {}\">peer", escape_html(bad->text));
 }
 

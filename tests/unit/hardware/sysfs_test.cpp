@@ -66,6 +66,7 @@ TEST_F(Describe, GivesAllThatSysfsSays) {
                               .lid = 31,
                               .model = "MT_0000000838",
                               .firmware = "28.39.1002",
+                              .guid = "0002:c903:0000:0001",
                               .netdev = "ib0",
                               .pci_address = "0000:18:00.0",
                               .numa_node = 1}));
