@@ -17,11 +17,21 @@ teardown_file() {
   lab down
 }
 
-setup() { truncate --size=0 "$STACK/notifications"; }
+setup() { truncate --size=0 "$STACK/notifications" "$LAB_DIR"/share/logs/*.log; }
 
-# notified LINE...: the notifications of this test are these, each as "STATUS ALERT CABLE".
+# So that a test which fails does not fail those after it.
+teardown() {
+  [[ -n ${BATS_TEST_COMPLETED-} ]] || {
+    show_logs
+    mend_all
+    eventually 180 nothing_is_reported
+  }
+}
+
+# notified LINE...: the notifications of this test are these, each as its status and the alerts in it that fire.
 notified() {
-  [[ $(jq --raw-output '[.status, (.alerts[].labels | .alertname, .cable)] | join(" ")' "$STACK/notifications" | tee /dev/stderr) == "$(printf '%s\n' "$@")" ]]
+  [[ $(jq --raw-output '[.status, (.alerts[] | select(.status == "firing").labels | .alertname, .cable)] | join(" ")' \
+    "$STACK/notifications" | tee /dev/stderr) == "$(printf '%s\n' "$@")" ]]
 }
 
 # is_named_until ID PATTERN REPAIR...
@@ -30,7 +40,7 @@ is_named_until() {
   eventually "$PATIENCE" notified "firing FabricprobeCableFault $1"
   "${@:3}"
   timed cleared 60 nothing_is_reported
-  eventually "$PATIENCE" notified {firing,resolved}" FabricprobeCableFault $1"
+  eventually "$PATIENCE" notified "firing FabricprobeCableFault $1" resolved
   only_cables "$1"
 }
 
@@ -40,8 +50,8 @@ is_named_until() {
 }
 
 @test "an uplink that loses 2%" {
-  spoil leaf2 spine3 netem loss 2%
-  is_named_until 198.19.202.7 'the cable from .*: lossy' mend leaf2 spine3
+  drop_in leaf2 forward 'oifname spine3 numgen random mod 100 < 2'
+  is_named_until 198.19.202.7 'the cable from .*: lossy' drop_nothing_in leaf2
 }
 
 @test "a downlink that drops all data while it stays up" {
@@ -50,8 +60,8 @@ is_named_until() {
 }
 
 @test "a downlink that drops traces too is named by its two switches" {
-  spoil spine4 leaf1 netem loss 100%
-  is_named_until 198.19.101.254 'one of the links between 198.19.20[23].9 and .*: unreachable' mend spine4 leaf1
+  drop_in spine4 postrouting 'oifname leaf1'
+  is_named_until 198.19.101.254 'one of the links between 198.19.20[23].9 and .*: unreachable' drop_nothing_in spine4
 }
 
 @test "with one spine that never answers, a slow link from it is still named" {

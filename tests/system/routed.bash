@@ -36,14 +36,20 @@ reports() {
 is_reported() { sleep 1 && reports | jq --exit-status --slurp --arg id "$1" --arg says "$2" 'map(select(.cable.id == $id).summary) | debug | any(test($says))'; }
 nothing_is_reported() { sleep 1 && [[ -z $(reports | tee /dev/stderr) ]]; }
 
-# spoil SWITCH LINK QDISC...: for what that switch sends on that link.
-spoil() { lab switch "$1" tc qdisc replace dev "$2" root "${@:3}"; }
+# slow_link SWITCH LINK: for what that switch sends on that link.
+slow_link() { lab switch "$1" tc qdisc replace dev "$2" root tbf rate 20mbit burst 9000 limit 32mb; }
 mend() { lab switch "$1" tc qdisc delete dev "$2" root; }
-slow_link() { spoil "$1" "$2" tbf rate 20mbit burst 9000 limit 32mb; }
 
 # drop_in SWITCH HOOK MATCH
 drop_in() { lab switch "$1" nft "add table ip faults; add chain ip faults $2 { type filter hook $2 priority 0; }; add rule ip faults $2 $3 drop"; }
 drop_nothing_in() { lab switch "$1" nft delete table ip faults; }
+
+mend_all() {
+  local switch
+  for switch in leaf{1..3} spine{1..4}; do
+    lab switch "$switch" bash -c 'nft flush ruleset; for link in leaf{1..3} spine{1..4}; do tc qdisc delete dev $link root; done' 2>/dev/null || true
+  done
+}
 
 # timed WHAT SECONDS COMMAND...: waits for the command, and prints how long that took.
 timed() {
@@ -55,5 +61,4 @@ timed() {
 # only_cables ID...: no other cable, and no port, has been accused so far.
 only_cables() {
   raised | jq --exit-status '[.[] | select(.scope != "link") | .cable.id // .summary] | unique | debug - $ARGS.positional == []' --args "$@"
-  truncate --size=0 "$LAB_DIR"/share/logs/*.log
 }
