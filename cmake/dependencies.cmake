@@ -39,7 +39,12 @@ target_compile_definitions(restinio INTERFACE nsel_CONFIG_SELECT_EXPECTED=nsel_E
 target_link_libraries(restinio INTERFACE asio fmt::fmt ${HTTP_PARSER_LIBRARY})
 
 # Only its headers are used. The driver is loaded at run time.
-find_package(CUDAToolkit 12 QUIET)
-if(NOT CUDAToolkit_FOUND)
+if(NOT CUDA_INCLUDE_DIR)
+  find_package(CUDAToolkit 12 QUIET)
+  if(CUDAToolkit_FOUND)
+    set(CUDA_INCLUDE_DIR ${CUDAToolkit_INCLUDE_DIRS})
+  endif()
+endif()
+if(NOT CUDA_INCLUDE_DIR)
   message(NOTICE "No CUDA Toolkit 12 or later was found, so this build cannot probe GPU memory.")
 endif()

@@ -32,7 +32,8 @@ fabricprobe_module(peer/session channel gpu_helper setup watch)
 
 # report: what users read.
 fabricprobe_module(report/node_status state PkgConfig::prometheus)
-target_compile_definitions(node_status PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(node_status PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION}"
+                           FABRICPROBE_GPU_SUPPORT=$<IF:$<BOOL:${CUDA_INCLUDE_DIR}>,true,false>)
 fabricprobe_module(report/check_report node_status sweep)
 fabricprobe_module(report/fleet_status node_status)
 

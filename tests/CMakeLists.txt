@@ -37,10 +37,10 @@ if(NOT FABRICPROBE_SANITIZE)
   add_subdirectory(sim)
 endif()
 
-if(CUDAToolkit_FOUND AND NOT FABRICPROBE_SANITIZE)
+if(CUDA_INCLUDE_DIR AND NOT FABRICPROBE_SANITIZE)
   add_library(fake_driver MODULE gpu/fake_driver.cpp gpu/fake_mlx5.cpp)
   target_include_directories(fake_driver PRIVATE ${PROJECT_SOURCE_DIR})
-  target_include_directories(fake_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_include_directories(fake_driver SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
 endif()
 
 if(NOT FABRICPROBE_SANITIZE)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <link.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -25,7 +26,12 @@ bool is_variable_name(std::string_view name) {
 
 // One line, so that it gets through csh too. Both it and the agent delete the copy, as either may be killed.
 std::string copying_script(const std::vector<std::filesystem::path>& files) {
+  utsname here{};
+  ::uname(&here);
   std::string script = fmt::format(
+      R"sh([ "$(uname -m)" = {0} ] || {{ echo "this program is for {0} and the host is $(uname -m): install fabricprobe {1} there" >&2; exit 1; }}; )sh",
+      std::string_view(here.machine), version());
+  script += fmt::format(
       R"(d=$(mktemp -d "${{TMPDIR:-/tmp}}/fabricprobe.XXXXXX") || exit; trap 'rm -rf "$d"' EXIT; trap exit HUP INT TERM PIPE; )"
       R"(get() {{ echo "{}send $1"; head -c "$2" >"$d/$3" || exit; }}; )",
       kAgentMark);
@@ -77,7 +83,7 @@ Result<std::vector<std::string>> launch_arguments(const Launch& launch, const st
     if (!launch.always_copy) {
       script += fmt::format(
           R"sh(for p in {} fabricprobe; do [ "$("$p" --version 2>/dev/null)" = {} ] && exec "$p" agent; done; )sh",
-          shell_quoted(files.front().string()), shell_quoted(fmt::format("fabricprobe {}", version())));
+          shell_quoted(files.front().string()), shell_quoted(version_line()));
     }
     script += copying_script(files);
   }

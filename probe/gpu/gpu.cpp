@@ -3,6 +3,8 @@
 #include "probe/gpu/nvml.hpp"
 
 #ifdef FABRICPROBE_CUDA
+#include <dlfcn.h>
+
 #include "probe/base/descriptor.hpp"
 #include "probe/base/random.hpp"
 #include "probe/base/text.hpp"
@@ -164,13 +166,17 @@ class CudaGpu final : public Gpu {
       return region != nullptr;
     };
 
-    std::string dma_buf_trouble = "the GPU's driver exports none";
-    if (dma_buf_supported_ != 0) {
+    // Looked up, so that the program also starts with an rdma-core that lacks it.
+    auto* const register_dma_buf =
+        reinterpret_cast<decltype(&ibv_reg_dmabuf_mr)>(::dlsym(RTLD_DEFAULT, "ibv_reg_dmabuf_mr"));
+    std::string dma_buf_trouble =
+        register_dma_buf == nullptr ? "it needs rdma-core 34" : "the GPU's driver exports none";
+    if (dma_buf_supported_ != 0 && register_dma_buf != nullptr) {
       if (auto* region = register_data_direct(device, memory); registered(region, Registration::data_direct))
         return region;
       if (const auto dma_buf = memory.export_dma_buf(); dma_buf.get() >= 0) {
-        auto* region = ibv_reg_dmabuf_mr(&device.domain(), 0, memory.size(), memory.address(), dma_buf.get(),
-                                         static_cast<int>(access));
+        auto* region = register_dma_buf(&device.domain(), 0, memory.size(), memory.address(), dma_buf.get(),
+                                        static_cast<int>(access));
         if (registered(region, Registration::dma_buf)) return region;
         dma_buf_trouble = errno_text(errno);
       }

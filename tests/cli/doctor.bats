@@ -13,6 +13,7 @@ start_peer() {
 @test "doctor names a missing device, a missing provider and a bad configuration" {
   run -1 fabricprobe doctor
   printed 'PROBLEM  ports: no RDMA device'
+  [[ $output =~ program:\ fabricprobe\ [0-9.]+\ \(with(out)?\ GPU\ support\) ]]
   add_nic madeup0 0000:18:00.0 '400 Gb/sec (4X NDR)'
   run -1 fabricprobe doctor
   printed 'in sysfs but not in verbs: install its provider library'

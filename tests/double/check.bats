@@ -31,6 +31,11 @@ teardown() { [[ ! -s check.pid ]] || on_node n1 kill "$(<check.pid)" 2>/dev/null
   [[ $(links) == 8 && $(links 198.18.0.2) == 1 ]]
 }
 
+@test "a host of another architecture is told apart from one that is broken" {
+  run -2 on_node n1 "$FABRICPROBE" check n1 --config "$FLEET/config.yaml" --launcher 'setarch linux32 env HOST={host}' --copy
+  [[ $output == *"this program is for $(uname -m) and the host is $(setarch linux32 uname -m): install fabricprobe"* ]]
+}
+
 @test "an agent keeps copied libraries while it runs, and leaves nothing even if its script is killed" {
   local library copy
   library=$(ldd "$FABRICPROBE" | awk '/libyaml-cpp/ {print $1}')

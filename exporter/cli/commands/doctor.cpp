@@ -13,6 +13,7 @@
 #include "exporter/host/state/running_exporter.hpp"
 #include "exporter/host/state/state_files.hpp"
 #include "exporter/peer/channel/dialer.hpp"
+#include "exporter/report/node_status/overview.hpp"
 #include "probe/hardware/attributes.hpp"
 
 namespace fabricprobe {
@@ -69,6 +70,7 @@ class Doctor {
       : setup_(setup), has_key_(has_key), workers_(loop_), dialer_(loop_, workers_) {}
 
   int examine() {
+    say(true, "program", version_line());
     for (const auto& warning : setup_.warnings()) say(false, "configuration", warning);
     dialer_.configure({setup_.config.control_port, setup_.keys, setup_.config.control_interfaces});
     dialer_.set_interfaces(list_interfaces());

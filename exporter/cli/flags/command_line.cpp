@@ -17,7 +17,7 @@ class CommandLine {
   CommandLine()
       : app_("Measures RDMA bandwidth between the nodes of a cluster, and names the part to fix.",
              "fabricprobe") {
-    app_.set_version_flag("--version", fmt::format("fabricprobe {}", version()));
+    app_.set_version_flag("--version", version_line());
     app_.require_subcommand(0, 1);
     add_serve();
     add_check();

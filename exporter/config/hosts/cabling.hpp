@@ -33,6 +33,10 @@ struct CablingPlan {
   // For each device of `own`: the switch_number() of that device on each member, or 0.
   std::map<std::string, std::vector<uint32_t>> leaves;
 
+  // Where the members are addresses, a topology that lists names places none of them. Each node then finds
+  // its own leaf there and tells its peers. By rail, with "" for all others.
+  std::map<std::string, uint32_t> leaves_to_tell;
+
   std::shared_ptr<const SwitchAddresses> addresses = std::make_shared<SwitchAddresses>();
 
   static CablingPlan of(const CablingFile& file, const Members& members, std::string_view node);

@@ -84,7 +84,11 @@ void Wiring::place(LocalPort& port) {
     if (!port.present) return;
     view.neighbor.reset();
     view.leaf.reset();
-    return;
+    auto told = plan_.leaves_to_tell.find(view.rail);
+    if (told == plan_.leaves_to_tell.end()) told = plan_.leaves_to_tell.find("");
+    if (told == plan_.leaves_to_tell.end() || !self_) return;
+    view.leaf = told->second;
+    return note(view.rail, *self_, told->second);
   }
   const auto& end = seen != nullptr ? seen->end : planned->end;
   has_news_ |= std::exchange(view.neighbor, end) != end;

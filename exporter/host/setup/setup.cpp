@@ -34,6 +34,17 @@ Result<Membership> find_membership(const Setup& setup, std::vector<std::string> 
   return membership;
 }
 
+std::map<std::string, uint32_t> leaves_to_tell(const Setup& setup) {
+  std::map<std::string, uint32_t> leaves;
+  const auto look_in = [&](const std::string& rail, const Topology& topology) {
+    const auto leaf = topology.leaf_of(shown_name(setup));
+    if (leaf && !topology.leaf_of(setup.membership.name)) leaves[rail] = *leaf + 1;
+  };
+  look_in("", setup.topology);
+  for (const auto& [rail, topology] : setup.rail_topologies) look_in(rail, topology);
+  return leaves;
+}
+
 Result<void> read_files(Setup& setup) {
   const auto& config = setup.config;
   const auto into = [](auto& target) { return [&target](auto value) { target = std::move(value); }; };
@@ -79,7 +90,18 @@ Result<std::vector<std::string>> look_up_peers(const std::string& name) {
   });
 }
 
+// An answer holds 64 KiB, and a server that has more addresses sends a different part of them each time.
+bool fills_a_dns_answer(const std::vector<std::string>& addresses) {
+  return !addresses.empty() && addresses.size() > (addresses.front().contains(':') ? 2'300 : 4'000);
+}
+
 Result<Setup> Setup::load(Config config, std::vector<std::string> dns_peers, KeyUse key_use) {
+  if (fills_a_dns_answer(dns_peers)) {
+    return error(
+        "peers_dns: {} has more addresses than DNS can list whole (4,000, or 2,300 of IPv6): split the "
+        "fleet, or use peers_file",
+        config.peers_dns);
+  }
   Setup setup{.config = std::move(config)};
   setup.label = own_label(setup.config);
 
@@ -102,6 +124,7 @@ Result<Setup> Setup::load(Config config, std::vector<std::string> dns_peers, Key
     if (!cables) return pass_on(cables);
     setup.cabling = CablingPlan::of(*cables, setup.membership.cluster->members(), lower(shown_name(setup)));
   }
+  setup.cabling.leaves_to_tell = leaves_to_tell(setup);
   return setup;
 }
 
@@ -134,7 +157,7 @@ std::vector<std::string> Setup::warnings() const {
         fmt::format("{} lists no cable of {}", config.cabling_file.string(), shown_name(*this)));
   const auto unplaced =
       std::ranges::count_if(members.names(), [&](const auto& name) { return !topology.leaf_of(name); });
-  if (!config.topology_file.empty() && unplaced > 0) {
+  if (!config.topology_file.empty() && unplaced > 0 && !cabling.leaves_to_tell.contains("")) {
     warnings.push_back(fmt::format("{} of the peers are not in {}, and go by the order of their names",
                                    unplaced, config.topology_file.string()));
   }

@@ -44,6 +44,7 @@ Result<GpuPairing> read_declared_gpus(const Config& config);
 Result<std::vector<std::string>> find_peers(const Config& config);
 // From `peers_dns`: its addresses, sorted.
 Result<std::vector<std::string>> look_up_peers(const std::string& name);
+bool fills_a_dns_answer(const std::vector<std::string>& addresses);
 
 // This node's overrides as the exporter would take them, without the files that only the exporter needs.
 // Reads the list of peers only if an override names nodes. An error is one of that list.

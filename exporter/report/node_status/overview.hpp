@@ -6,6 +6,8 @@
 namespace fabricprobe {
 
 std::string_view version();
+// What --version prints.
+std::string version_line();
 
 // Everything that the metrics, the API and the status page tell. All of it is in memory.
 struct Overview {

@@ -89,7 +89,10 @@ bool Reloader::network_changed(Time now) {
 bool Reloader::dns_changed() {
   if (watched_.peers_dns.empty()) return false;
   const auto found = look_up_(watched_.peers_dns);
-  if (!found || std::exchange(dns_candidate_, *found) != *found) return false;
+  if (!found) return false;
+  // No two of these agree. The first goes on, to be refused.
+  if (fills_a_dns_answer(*found)) return !fills_a_dns_answer(std::exchange(dns_peers_, found).value_or({}));
+  if (std::exchange(dns_candidate_, *found) != *found) return false;
   return std::exchange(dns_peers_, found) != found;
 }
 

@@ -11,6 +11,23 @@ using testing::IsEmpty;
 constexpr std::string_view kTwelve = "peers: n[1-12]\nprobe: {quiet_period: 0}";
 using LeafOf = std::function<std::string(int node, int rail)>;
 
+TEST(PodsLeaves, AreLearntFromWhatEachFoundInTheTopology) {
+  const auto pod = [](int number) {
+    auto made = std::make_unique<TestNode>(fmt::format("192.0.2.{}", number), "peers: 192.0.2.[1-6]");
+    auto settings = made->node.settings();
+    settings.cabling.leaves_to_tell = {{"", 1 + (number % 2)}, {"1", 1 + (number / 4)}};
+    made->node.configure(settings, made->now);
+    made->scan();
+    return made;
+  };
+  const auto here = pod(1);
+  for (int number = 2; number <= 6; ++number) here->node.met(pod(number)->view(), here->now);
+  here->now += 1s;
+  const auto& cluster = *here->scan().node.settings().membership.cluster;
+  EXPECT_EQ(cluster.nearness("0").witness(0, Side::after, 0), 2);
+  EXPECT_EQ(cluster.nearness("1").witness(0, Side::before, 0), 2);
+}
+
 TestNode& cable(TestNode& node, int number, const LeafOf& leaf_of, bool current = true) {
   node.scan().node.update_neighbors({{{"mlx5_0:1", {leaf_of(number, 0), std::to_string(number)}, current},
                                       {"mlx5_1:1", {leaf_of(number, 1), std::to_string(number)}, current}}},

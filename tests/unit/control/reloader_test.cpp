@@ -139,6 +139,23 @@ TEST_F(Reloading, NewDnsNameFailsUntilItResolves) {
   EXPECT_EQ(poll(), "3 members, 1 keys");
 }
 
+TEST_F(Reloading, MorePodsThanDnsCanListAreRefusedOnce) {
+  const auto poll_with = [this](int first, int pods) {
+    dns["pods.invalid"].clear();
+    for (int i = first; i < first + pods; ++i)
+      dns["pods.invalid"].push_back(fmt::format("198.18.{}.{}", i / 256, i % 256));
+    now += 10s;
+    return poll();
+  };
+  poll_with(0, 4000);
+  write_dns_config("pods.invalid");
+  EXPECT_EQ(restart(), "4000 members, 1 keys");
+  EXPECT_THAT(poll_with(1, 4092), testing::HasSubstr("more addresses than DNS can list"));
+  EXPECT_EQ(poll_with(2, 4092), "nothing");
+  EXPECT_EQ(poll_with(0, 3), "nothing");
+  EXPECT_EQ(poll_with(0, 3), "3 members, 1 keys");
+}
+
 TEST_F(Reloading, DnsNameOfTheStartNeedNotResolve) {
   write_dns_config("pods.invalid");
   EXPECT_EQ(restart(), "0 members, 1 keys");
