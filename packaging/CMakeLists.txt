@@ -17,6 +17,10 @@ install(DIRECTORY ../dashboards/grafana/dashboards ../dashboards/grafana/provisi
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
+if(FABRICPROBE_BUNDLED_LICENSES)
+  install(DIRECTORY ${FABRICPROBE_BUNDLED_LICENSES} DESTINATION ${CMAKE_INSTALL_DOCDIR})
+endif()
+
 # Only the packages write to /etc: they know how to keep an operator's changes, and `cmake --install` does not.
 install(FILES config.yaml DESTINATION /etc/fabricprobe COMPONENT conffile EXCLUDE_FROM_ALL)
 

@@ -1,26 +1,40 @@
-# From the top of the repository:
-#   docker build -f packaging/container/Dockerfile -t fabricprobe:0.3.0 .
+# From the top of the repository, on x86-64:
+#   docker build -f packaging/container/Dockerfile -t fabricprobe:0.3.0 .       the image
+#   docker build -f packaging/container/Dockerfile --target dist -o dist .      the packages
+ARG DEBIAN=debian:13-slim
+ARG MICROMAMBA=mambaorg/micromamba:2
 
-# To probe GPU memory, give a Debian 12 image that has the CUDA Toolkit's headers.
-ARG BUILD_IMAGE=debian:12-slim
+FROM ${MICROMAMBA} AS micromamba
 
-FROM ${BUILD_IMAGE} AS build
-# Debian's compiler and CMake are too old. The flag makes conda-forge's compiler use Debian's libraries.
-COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
-COPY --from=mambaorg/micromamba:2 /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-RUN micromamba create --yes --prefix /opt/tools --channel conda-forge gxx=16 cmake=4.4
-ENV PATH=$PATH:/opt/tools/bin CFLAGS=--sysroot=/ CXXFLAGS=--sysroot=/
+FROM ${DEBIAN} AS tools
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
+COPY --from=micromamba /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+
+FROM tools AS build
+RUN micromamba create --yes --quiet --prefix /opt/cmake --channel conda-forge cmake=4.4 \
+ && ln -s /opt/cmake/bin/cmake /opt/cmake/bin/cpack /usr/local/bin/
 WORKDIR /source
 COPY . .
-RUN scripts/install-deps package && scripts/build && cpack --config build/CPackConfig.cmake -G DEB -B /packages
+ARG MACHINES="x86_64 aarch64"
+RUN scripts/release $MACHINES
 
-FROM debian:12-slim
-COPY --from=build /packages/*.deb /tmp/
+FROM scratch AS dist
+COPY --from=build /source/dist/ /
+
+# A container cannot use its host's rdma-core, and Debian's is too old for the newest NICs.
+FROM tools AS parts
+RUN micromamba create --yes --quiet --prefix /opt/rdma-core --channel conda-forge 'rdma-core>=61'
+COPY --from=dist /*.tar.gz /tmp/
+RUN mkdir /opt/fabricprobe \
+ && tar --extract --strip-components=1 --directory /opt/fabricprobe --file /tmp/*-"$(uname -m)".tar.gz
+
+FROM ${DEBIAN}
+COPY --from=parts /opt/rdma-core /opt/rdma-core
+COPY --from=parts /opt/fabricprobe /usr/local
 # The user has a fixed number, so that Kubernetes can tell that it is not root.
-RUN useradd --uid 18520 --user-group --no-create-home --shell /usr/sbin/nologin fabricprobe \
- && install -d -o fabricprobe -g fabricprobe /var/lib/fabricprobe \
- && apt-get update && apt-get install --yes --no-install-recommends /tmp/*.deb \
- && rm -rf /tmp/*.deb /var/lib/apt/lists/*
+RUN echo /opt/rdma-core/lib >/etc/ld.so.conf.d/rdma-core.conf && ldconfig \
+ && useradd --uid 18520 --user-group --no-create-home --shell /usr/sbin/nologin fabricprobe \
+ && install -d -o fabricprobe -g fabricprobe /var/lib/fabricprobe
 USER 18520:18520
 EXPOSE 18520 18521
 ENTRYPOINT ["fabricprobe"]

@@ -48,11 +48,26 @@ render() { helm template probe "$CHART" --namespace rdma --show-only "templates/
   render daemonset --set web.tlsSecret=tls | grep 'scheme: HTTPS'
 }
 
-@test "a packaged chart carries the rules and dashboards of dashboards/" {
+@test "a topology and a cabling file arrive as they were saved" {
+  printf '\xef\xbb\xbfnode;device;switch;switch_port\r\nn1;mlx5_0;leaf1;1\r\n' >saved.csv
+  run -0 render configmap --set-file cabling=saved.csv --set-literal topology='SwitchName=leaf1 Nodes=n1'
+  [[ $output == *'cabling_file: cabling'*'topology_file: topology'* ]]
+  sed -n 's/^binaryData: //p' <<<"$output" | jq --raw-output .cabling | base64 --decode | cmp saved.csv
+}
+
+@test "each release is a job of its own" {
+  render podmonitor --set "$EXTRAS" | grep 'replacement: "rdma/probe-fabricprobe"'
+}
+
+@test "a packaged chart carries the rules, inhibitions and dashboards of dashboards/" {
   helm package "$CHART"
   CHART=$(echo "$PWD"/fabricprobe-*.tgz)
-  diff --ignore-blank-lines --ignore-trailing-space "$SOURCE/dashboards/prometheus/rules.yml" \
-    <(render prometheusrule --set "$EXTRAS" | sed '1,/^spec:/d; s/^  //')
+  render prometheusrule --set "$EXTRAS" | sed -n 's/^spec: //p' >rules.json
+  jq --exit-status --argjson count "$(grep --count -- '- alert:' "$SOURCE/dashboards/prometheus/rules.yml")" \
+    '[.groups[].rules[] | select(.alert and .annotations.summary and .labels.namespace == "rdma")] | length == $count' rules.json
+  diff <(grep --only-matching "'[a-z]*[=!].*\"'" "$SOURCE/dashboards/alertmanager/alertmanager.yml" | tail --lines=+3 | tr -d "'") \
+    <(render alertmanagerconfig --set "$EXTRAS" | sed -n 's/^  inhibitRules: //p' |
+      jq --raw-output '.[] | .sourceMatch, .targetMatch | map("\(.name)\(.matchType)\"\(.value)\"") | join(", ")')
   diff <(jq .title "$SOURCE"/dashboards/grafana/dashboards/*.json) \
     <(render dashboards --set "$EXTRAS" | sed -n '/\.json: |$/,/^---/{/^    /p}' | jq .title)
 }

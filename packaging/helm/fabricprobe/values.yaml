@@ -9,6 +9,10 @@ imagePullSecrets: []
 config: {}
 #  ports: {select: mlx5, expected_count: 8, expected_rate: 400Gb/s}
 
+# The text of a topology file and of a cabling file, with the nodes' Kubernetes names. Give them with --set-file.
+topology: ""
+cabling: ""
+
 # A Secret that has the cluster key under `key`. Without one, the chart makes a key and keeps it on upgrades.
 existingSecret: ""
 
@@ -49,6 +53,7 @@ resources:
   requests: {cpu: 20m, memory: 64Mi}
   limits: {memory: 512Mi}
 
+# Without one, each install and upgrade leaves out the nodes that have never offered rdma.resource.
 nodeSelector: {}
 tolerations:
   - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
@@ -61,7 +66,7 @@ podMonitor:
   labels: {}
   endpoint:  # also takes tlsConfig and basicAuth
     interval: 15s
-prometheusRule:
+prometheusRule:  # with an AlertmanagerConfig, by which one cause gives one notification
   enabled: false
   labels: {}
 

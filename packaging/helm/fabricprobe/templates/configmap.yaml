@@ -6,7 +6,14 @@
 {{- $_ := set $web "basic_auth_file" "users" }}
 {{- end }}
 {{- $peers := printf "%s.%s.svc" (include "fabricprobe.name" .) .Release.Namespace }}
-{{- $fixed := dict "peers_dns" $peers "key_file" "key" "web" $web "control" (dict "port" .Values.controlPort) -}}
+{{- $fixed := dict "peers_dns" $peers "key_file" "key" "web" $web "control" (dict "port" .Values.controlPort) }}
+{{- $files := dict }}
+{{- range $name, $text := pick .Values "topology" "cabling" }}
+{{- if $text }}
+{{- $_ := set $fixed (printf "%s_file" $name) $name }}
+{{- $_ := set $files $name (b64enc $text) }}
+{{- end }}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -27,6 +27,7 @@ spec:
       priorityClassName: {{ quote .Values.priorityClassName }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
+      affinity: {{ include "fabricprobe.affinity" . }}
       tolerations: {{ toJson .Values.tolerations }}
       securityContext: {{ toJson .Values.podSecurityContext }}
       containers:

@@ -5,7 +5,6 @@ metadata:
   {{- include "fabricprobe.metadata" . | nindent 2 }}
     {{- with .Values.podMonitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  jobLabel: app.kubernetes.io/name
   selector:
     matchLabels:
       {{- include "fabricprobe.selector" . | nindent 6 }}
@@ -16,5 +15,9 @@ spec:
       relabelings:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
         - {action: labeldrop, regex: pod}
+        # The rules take each job for one cluster.
+        - action: replace
+          targetLabel: job
+          replacement: {{ list .Release.Namespace (include "fabricprobe.name" .) | uniq | join "/" | quote }}
       {{- with .Values.podMonitor.endpoint }}{{ toYaml . | nindent 6 }}{{ end }}
 {{- end }}

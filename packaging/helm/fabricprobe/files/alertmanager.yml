@@ -1,0 +1,1 @@
+../../../../dashboards/alertmanager/alertmanager.yml
