@@ -18,6 +18,8 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "fabricprobe.metadata" . | nindent 2 }}
+# As they were saved, whatever their encoding.
+binaryData: {{ toJson $files }}
 data:
   config.yaml: |
     {{- mergeOverwrite (deepCopy .Values.config) $fixed | toYaml | nindent 4 }}
