@@ -67,6 +67,34 @@ reads_and_says() { read_lldp "$1" && says "$@"; }
   ask_node n2 /metrics | grep '^fabricprobe_port_neighbor_info{device="bnxt_re0".*switch="leaf0",switch_port="swp2"} 1'
 }
 
+# bats test_tags=slow
+@test "with real lldpd and no plan, a top-of-rack fabric raises nothing, and two cables that break the pattern of rails do" {
+  MODELS=broadcom fleet 8
+  for node in $(fleet_nodes); do
+    plug "$node" enp6s0np0 "swp${node#n}"
+    plug "$node" enp35s0np0 "swp1${node#n}"
+    start_lldpd "$node" "$node" 'enp*'
+    start_lldpd "$node" rack 'swp*'
+  done
+  fleet_start
+  is_cabled_to() { read_lldp "$1" && [[ $(ask_node "$1" /metrics | grep --count "neighbor_info.*switch=\"$2") == 2 ]]; }
+  for node in $(fleet_nodes); do eventually "$PATIENCE" is_cabled_to "$node" rack; done
+  for node in $(fleet_nodes); do eventually "$PATIENCE" passing "$node" 56; done
+  sleep 8
+  all_say '^OK'
+
+  for node in $(fleet_nodes); do on_node "$node" lldpcli -u /run/rack.socket configure lldp status disabled; done
+  start_lldpd n1 leaf1 swp1
+  start_lldpd n1 leaf0 swp11
+  for n in 2 3 4 5 6 7 8; do
+    start_lldpd "n$n" leaf0 "swp$n"
+    start_lldpd "n$n" leaf1 "swp1$n"
+  done
+  for node in $(fleet_nodes); do eventually "$PATIENCE" is_cabled_to "$node" leaf; done
+  eventually "$PATIENCE" says n1 '^WARNING: bnxt_re0:1 miscabled .*cabled to leaf1 port swp1, and 1 more port'
+  all_say '^OK' n{2..8}
+}
+
 # start_subnet: ibsim and opensm, on the fabric that is in the file of that name.
 start_subnet() {
   export IBSIM_SOCKNAME=fabricprobe$$ OSM_CACHE_DIR=$PWD OSM_TMP_DIR=$PWD

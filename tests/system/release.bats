@@ -61,8 +61,10 @@ teardown_file() { lab down; }
   lab on n1 "$PWD/tarball/bin/fabricprobe check n1 --latency --launcher 'chroot $PWD/bullseye env HOST={host}'"
 }
 
-@test "a purge leaves the key" {
+@test "a purge leaves the key, and a prolog that passes if Slurm still calls it" {
+  install -D <(echo Prolog=/usr/share/fabricprobe/slurm/prolog) bookworm/etc/slurm/slurm.conf
   chroot bookworm dpkg --purge fabricprobe
+  chroot bookworm /usr/share/fabricprobe/slurm/prolog
   [[ ! -e bookworm/var/lib/fabricprobe && ! -e bookworm/etc/fabricprobe/config.yaml && -e bookworm/etc/fabricprobe/key ]]
 }
 
