@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The dashboards at 1,440 px, drawn by Grafana's own packages from a real Prometheus's answers on made-up nodes.
 # PICTURES names a folder in which to keep the pictures.
+# shellcheck disable=SC2154  # stack.bash sets $dashboards
 
 unset LAB_DIR
 load ../dashboards/made_up_fleet

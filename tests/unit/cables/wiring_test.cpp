@@ -22,8 +22,8 @@ TEST(PodsLeaves, AreLearntFromWhatEachFoundInTheTopology) {
   };
   const auto here = pod(1);
   for (int number = 2; number <= 6; ++number) here->node.met(pod(number)->view(), here->now);
-  here->now += 1s;
-  const auto& cluster = *here->scan().node.settings().membership.cluster;
+  here->node.review(here->now += 1s);
+  const auto& cluster = *here->node.settings().membership.cluster;
   EXPECT_EQ(cluster.nearness("0").witness(0, Side::after, 0), 2);
   EXPECT_EQ(cluster.nearness("1").witness(0, Side::before, 0), 2);
 }
