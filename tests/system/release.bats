@@ -20,7 +20,7 @@ teardown_file() { lab down; }
   tar --extract --strip-components=1 --one-top-level=tarball --file "$DIST"/*-x86_64.tar.gz
   [[ $(tarball/bin/fabricprobe --version) == *'(with GPU support)' ]]
   run -0 objdump --private-headers tarball/bin/*
-  [[ -z $(awk '/NEEDED|R(UN)?PATH/ {print $2}' <<<"$output" | grep -vE '^(ld-linux|lib(c|m|dl|pthread|rt|ibverbs|rdmacm)\.so)') ]]
+  [[ -z $(awk '/NEEDED|R(UN)?PATH/ && $2 !~ /^(ld-linux|lib(c|m|dl|pthread|rt|ibverbs|rdmacm)\.so)/' <<<"$output") ]]
   newest() { grep --only-matching "$1_[0-9.]*$" <<<"$output"$'\n'"$1_$2" | sort --version-sort | tail --lines=1 | grep -Fx "$1_$2"; }
   newest GLIBC 2.28
   newest IBVERBS 1.11
@@ -40,7 +40,7 @@ teardown_file() { lab down; }
 @test "those three and the image probe each other on Soft-RoCE, without root" {
   build_image
   cp --archive "$(buildah mount "$(buildah from --pull-never "localhost/fabricprobe:$(program_version)")")" image
-  for provider in mlx5 bnxt_re ionic; do ls image/opt/rdma-core/lib/libibverbs/lib$provider-rdmav{6[1-9],[7-9]?}.so 2>/dev/null | grep .; done
+  for provider in mlx5 bnxt_re ionic; do compgen -G "image/opt/rdma-core/lib/libibverbs/lib$provider-rdmav*.so"; done
   lab up 4 1 --owner $$ 3>&-
   lab rate-all 50mbit
   mkdir -p "$LAB_DIR/share/logs"
