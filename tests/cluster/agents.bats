@@ -13,6 +13,7 @@ setup_file() {
 agents() { on_nodes 'pgrep -a fabricprobe; ls -d /tmp/fabricprobe.* 2>/dev/null; true' "$@"; }
 nothing_left() { [[ -z $(agents) ]]; }
 
+# bats test_tags=slow
 @test "over ssh, with copied libraries, for a user other than root" {
   # n2 lacks a library, so that it must be copied too.
   on_nodes 'chmod 666 /dev/infiniband/uverbs*' n2 n3
@@ -46,6 +47,7 @@ SCRIPT
   on_nodes '! test -e /run/injected' n1 n2
 }
 
+# bats test_tags=slow
 @test "no agent or file is left after Ctrl-C or kill -9" {
   local signal
   running() { (($(agents n2 n3 | grep --count ' agent') == 2)); }

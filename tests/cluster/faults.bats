@@ -19,6 +19,7 @@ repaired() {
   [[ $(accused) == "$1" ]]
 }
 
+# bats test_tags=slow
 @test "a port at half speed fails in that direction only, and never reads higher, also under load" {
   lab rate n2 0 50mbit
   eventually "$PATIENCE" some 'n2 port_fault\{device="rxe0".*reason="slow",direction="receive"'
@@ -41,6 +42,7 @@ repaired() {
   repaired n2/rxe0
 }
 
+# bats test_tags=slow
 @test "packet loss is blamed on the port that has it" {
   lab on n3 tc qdisc add dev rail1 root netem loss 2%
   eventually "$PATIENCE" some 'n3 port_fault\{device="rxe1"'
@@ -78,6 +80,7 @@ repaired() {
   repaired 'n2/rxe1 n4/rxe0'
 }
 
+# bats test_tags=slow
 @test "a fault between one pair, or on some UDP source ports, is blamed on the path" {
   lab drop-pair n1 n3 0
   lab drop-source-ports 1

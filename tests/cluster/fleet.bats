@@ -13,6 +13,11 @@ devices() {
 }
 
 @test "rails are matched with device names swapped on one node and a NIC missing on another" {
+  teardown() {
+    [[ ${BATS_TEST_COMPLETED:-} ]] || show_logs
+    reset_exporters
+    for node in n2 n3; do devices $node rxe0:rail0 rxe1:rail1; done
+  }
   reset_exporters
   devices n2 rxe0:rail1 rxe1:rail0
   devices n3 rxe0:rail1
@@ -23,9 +28,6 @@ devices() {
   exactly 1 ' port_fault'
   some 'n3 port_fault.*reason="port_missing"'
   none ' link_fault.*blame="(path|switch|unknown)"'
-  reset_exporters
-  devices n2 rxe0:rail0 rxe1:rail1
-  devices n3 rxe0:rail0 rxe1:rail1
 }
 
 # bats test_tags=slow
@@ -55,6 +57,7 @@ devices() {
     $address ip -6 address flush dev rail\$r scope global; ip address add 198.19.\$r.\$n/24 dev rail\$r; done" n1 n2
 }
 
+# bats test_tags=slow
 @test "nodes find each other past a shared bridge address and dead ones, over a rail" {
   # 198.19.9.0/24 leads to a dummy link, where nothing answers.
   on_nodes 'cp /etc/hosts /run/hosts
@@ -106,6 +109,7 @@ devices() {
   on_nodes 'cp /run/hosts /etc/hosts' n1 n2
 }
 
+# bats test_tags=slow
 @test "a low rate or MTU is a port fault, unless an override declares it" {
   speed() { lab on "$1" ethtool -s "$2" speed "$3" duplex full; }
   local node

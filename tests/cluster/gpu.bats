@@ -38,6 +38,7 @@ behave() { lab on "$1" "echo ${*:2} >/run/fake-gpu"; }
   [[ $(accused) == n2/rxe0 ]]
 }
 
+# bats test_tags=slow
 @test "no driver, refused registrations, an exclusive mode and a crash are skips, and host memory goes on" {
   lab on n1 'mv /usr/lib/libcuda.so.1 /run/'
   behave n2 unpinnable

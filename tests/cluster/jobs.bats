@@ -36,6 +36,7 @@ probed() { metrics n1 n2 | awk '/probe_seconds_total\{device="rxe0"/ {sum += $NF
   [[ -z $(accused) ]]
 }
 
+# bats test_tags=slow
 @test "a job with gaps is left alone, and a trickle of keepalives is no job" {
   # A second of writes in every five, over one connection.
   job --iters 600 --burst_size 200 --rate_limit 0.02 --rate_units g --rate_limit_type SW 3>&- &
@@ -51,6 +52,7 @@ probed() { metrics n1 n2 | awk '/probe_seconds_total\{device="rxe0"/ {sum += $NF
   lab on n1 rm /run/keepalive
 }
 
+# bats test_tags=slow
 @test "a pause stops probing to and from a node, and survives a restart" {
   lab on n3 fabricprobe pause --for 1h --reason 'firmware update'
   start_exporters "$(quiet)" n3

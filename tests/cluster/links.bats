@@ -42,6 +42,7 @@ YAML
   [[ -z $(accused) ]]
 }
 
+# bats test_tags=slow
 @test "a killed peer is a skip, accuses nobody, and is probed again when it returns" {
   local one_rail
   one_rail=$(config slot=1s 'ports=select: rxe0, expected_rate: 100Mb/s')
@@ -68,6 +69,7 @@ YAML
   [[ $status == 1 && $output == *'peer n1: 198.18.0.1: the cluster keys differ'* ]]
 }
 
+# bats test_tags=slow
 @test "with no peers, ports are probed in loopback, which counts as no link" {
   fresh_start 'ports: {expected_rate: 20Mb/s}
 schedule: {slot: 1s}
@@ -76,6 +78,7 @@ probe: {max_duty: 1, quiet_period: 1s}' n1
   none ' link_|port_bandwidth_ratio'
 }
 
+# bats test_tags=slow
 @test "a bye is filled by a stand-in, and the budget holds" {
   fresh_start "$(config 'peers=peers: n[1-3]' slot=1s | sed 's/max_duty: 1/max_duty: 0.05/')" n1 n2 n3
   grows_by 12 'probes_skipped_total.*"budget"'

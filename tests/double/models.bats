@@ -66,6 +66,7 @@ healthy_then_broken() {
   eventually "$PATIENCE" says n1 '1 not probed \(busy\); 1 not probed \(lent\)$'
 }
 
+# bats test_tags=slow
 @test "a fleet of all models, of which two leave the same sockets empty, raises no fault" {
   MODELS='dgx_h100 amd spark azure_nd dgx_b200 broadcom spark_crossed sriov plain plain azure_nd sriov' fleet_make 12 "${QUICK[@]}"
   for node in n9 n10; do port_down $node mlx5_6; done

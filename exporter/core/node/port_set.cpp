@@ -260,11 +260,15 @@ void PortSet::reassess_all(Time now) {
   const bool has_switch =
       peers_ < 2 ||
       std::ranges::any_of(ports_, [](const LocalPort& port) { return port.subnet_peers.size() > 1; });
+  // Without a PCI address, the place of a port that this node has never had is a guess.
+  const auto placed = std::ranges::count_if(ports_, [](const LocalPort& port) {
+    return port.present || port.seen_active || port.was_active || !port.report.port.pci_address.empty();
+  });
   for (size_t i = 0; i < ports_.size(); ++i) {
     const auto sharers = ports_[i].subnet_peers.size();
     ports_[i].cabled_directly = shares_few_subnets_ && (sharers == 1 || (sharers == 0 && !has_switch));
     ports_[i].default_rail = std::to_string(i);
-    ports_[i].ports_of_node = ports_.size();
+    ports_[i].ports_of_node = placed;
     reassess(ports_[i], now);
   }
 }

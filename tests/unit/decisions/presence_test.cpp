@@ -247,6 +247,23 @@ TEST_F(Presence, PortThatIsLeftOutDoesNotRenumberTheRails) {
   EXPECT_EQ(self.view().ports[5].rail, "5") << "most of the fleet has left it out too";
 }
 
+TEST_F(Presence, PortsWithoutPciAddressesKeepTheirRailsWhenTheFirstIsMissing) {
+  const auto on_subnets_from = [](int first) {
+    return [first](TestNode& node) {
+      for (int subnet = first; auto& report : node.ports) {
+        report.port.pci_address.clear();
+        report.subnet = fmt::format("10.0.{}.0/24", subnet++);
+      }
+    };
+  };
+  self.ports.pop_back();
+  on_subnets_from(1)(self);
+  self.scan();
+  hear(3, on_subnets_from(0));
+  EXPECT_EQ(self.node.port({"mlx5_0"})->view.rail, "1");
+  EXPECT_EQ(self.node.port({"mlx5_7"})->view.rail, "0") << "the missing one";
+}
+
 TEST_F(Presence, RailThatLeadsNowhereIsOneWarningAndMakesUpForNoDeadPort) {
   self.configure(config(4) + "ports: {expected_count: 7}");
   leave_socket_empty(self);
