@@ -6,6 +6,7 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "probe/base/text.hpp"
@@ -29,8 +30,13 @@ Result<Child> Child::start(const std::vector<std::string>& arguments, int errors
   ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
   if (errors >= 0) ::posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  // Asio's sockets are not closed on exec.
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  // Asio's sockets are not closed on exec, and glibc has no call that closes them all before 2.34.
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    if (const int open = parse_number<int>(entry.path().filename().string()).value_or(0);
+        open > STDERR_FILENO)
+      ::posix_spawn_file_actions_addclose(&actions, open);
+  }
   pid_t pid = 0;
   const int status = ::posix_spawnp(&pid, argv.front(), &actions, nullptr, argv.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);

@@ -65,9 +65,9 @@ void bad_cables(const Run& run, Scorecard& card) {
   }
   std::map<std::string_view, std::vector<double>> delays;
   for (const auto& [cable, defect] : bad) {
-    const auto kind = defect.is_dead()                          ? "a dead cable"
-                      : defect.kind == CableDefect::Kind::lossy ? "a lossy cable"
-                                                                : "a slow cable";
+    const auto* kind = defect.is_dead()                          ? "a dead cable"
+                       : defect.kind == CableDefect::Kind::lossy ? "a lossy cable"
+                                                                 : "a slow cable";
     for (const auto* group : {kind, "any"})
       delays[group].push_back(named.contains(cable) ? to_seconds(named[cable]) : INFINITY);
     if (!named.contains(cable))

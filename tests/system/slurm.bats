@@ -11,7 +11,7 @@ setup_file() {
   export STACK=$BATS_FILE_TMPDIR
   # At their real pace: the page must know what the health checks have decided.
   start_notifications "$STACK" 60
-  watch_nodes "$STACK" 60 "$(fleet_nodes)"
+  INTERVAL=15s watch_nodes "$STACK" 60 "$(fleet_nodes)"
 }
 
 teardown() { [[ ${BATS_TEST_COMPLETED:-} ]] || tail "$FLEET"/{decisions,slurmctld,n2}.log | cut --characters=-400; }
@@ -33,7 +33,7 @@ each_node() { for node in $(fleet_nodes); do "$1" "$node" "${@:2}"; done; }
   run -1 fleet_status
   [[ $output == *'rail 5: port_down on most of the fleet; on 24 nodes, '* ]]
   eventually 180 test -s "$STACK/notifications"
-  jq --exit-status --slurp 'map(select(.receiver == "page")) | debug(map(.alerts | length)) | length == 1
+  jq --exit-status --slurp 'map(select(.receiver == "page")) | length == 1
     and (.[0].alerts[0].annotations.summary | debug | test("; 2[2-4] nodes with faults were left in service"))' "$STACK/notifications"
 
   each_node port_up mlx5_5

@@ -25,7 +25,7 @@ struct StatusRequest {
   std::string left_in_service;         // "yes" or "no", to tell the exporter
   bool lists_faults = false;
 };
-Result<int> show_status(const ConfigSource& source, const StatusRequest& request, Format format);
+Result<int> show_status(const ConfigSource& source, const StatusRequest& asked, Format format);
 
 struct WebLogin {
   std::string ca_file;

@@ -28,7 +28,7 @@ std::vector<Answer> ask_each(asio::io_context& loop, const std::vector<std::stri
                              auto ask) {
   std::vector<Answer> answers(hosts.size());
   size_t next = 0;
-  size_t running = std::min(allow_descriptors() / 2, std::min(at_once, hosts.size()));
+  size_t running = std::min({allow_descriptors() / 2, at_once, hosts.size()});
   const auto work = [&]() -> Async<> {
     for (size_t i = next++; i < hosts.size(); i = next++) answers[i] = co_await ask(hosts[i]);
     if (--running == 0) loop.stop();

@@ -11,7 +11,7 @@ double fit(std::span<const TracedRoute> routes, auto takes_it) {
   const double stray = std::ranges::any_of(routes, &TracedRoute::congested)
                            ? kThresholds.stray_failures_beside_jobs
                            : kThresholds.stray_failures;
-  double best = -INFINITY;
+  double best = -HUGE_VAL;
   for (const double share : {0.99, 0.5, 0.25}) {
     double sum = 0;
     for (const auto& route : routes) {

@@ -119,6 +119,7 @@ std::string unwell_peers_html(const Overview& overview) {
   for (const auto* peer : peers | std::views::take(kMostListed)) {
     const auto& [name, state] = *peer;
     std::vector<std::string> parts;
+    parts.reserve(state.ports.size() + 1);
     for (const auto& port : state.ports) parts.push_back(port.text);
     if (state.absence) parts.emplace_back(absence_text(*state.absence));
     html += fmt::format(

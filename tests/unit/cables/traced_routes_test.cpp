@@ -13,7 +13,7 @@ using Fails = std::function<bool(int leaf, int spine, int label)>;
 // From leaf 1, starting with the route to leaf 2 over spine 0, as an inquiry would choose them.
 std::vector<TracedRoute> routes_among(int leaves, const Fails& fails, bool spine_answers = true) {
   std::vector<TracedRoute> routes;
-  for (int label = 0; label < static_cast<int>(kThresholds.most_routes); ++label) {
+  for (int label = 0; std::cmp_less(label, kThresholds.most_routes); ++label) {
     const int leaf = label % 3 == 2 ? 2 + label / 3 % (leaves - 1) : 2;
     const int spine = label % 3 == 1 ? label % 4 : 0;
     const bool low = fails(leaf, spine, label);
