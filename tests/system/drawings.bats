@@ -23,7 +23,7 @@ teardown() { stop_servers "$BATS_TEST_TMPDIR"; }
 draw() {
   local page=$BATS_FILE_TMPDIR/$1.html height
   {
-    echo '<meta charset=utf-8><link rel=stylesheet href=page.css><main></main><script>'
+    echo '<meta charset=utf-8><link rel=stylesheet href=page.css><style>html {overflow: hidden !important}</style><main></main><script>'
     queries_of "$1" "$2" 120 30 | node "$BATS_TEST_DIRNAME/../dashboards/drawing/ask.js" "$PROMETHEUS" 120
     echo '</script><script src=page.js></script>'
   } >"$page"
@@ -35,13 +35,14 @@ draw() {
 
 # The first table has the worst node's whole name.
 all_are_legible() {
-  local worst name
+  local worst name result=0
   printf -v worst '%s%04d' "$PREFIX" $(($1 - 1))
   for name in fleet matrix node job; do
     draw $name "$worst" "$1"
-    jq --exit-status 'map(select(.hidesColumns).title) | debug == []' <<<"$seen"
-    [[ $name == node ]] || jq --exit-status --arg worst "$worst" 'map(select(.cells != []))[0].cells | debug | any(. == $worst)' <<<"$seen"
+    jq --exit-status 'map(select(.hidesColumns).title) | debug == []' <<<"$seen" || result=1
+    [[ $name == node ]] || jq --exit-status --arg worst "$worst" 'map(select(.cells != []))[0].cells | debug | any(. == $worst)' <<<"$seen" || result=1
   done
+  return $result
 }
 
 @test "with 64 nodes, no column and no worst node is hidden" {

@@ -29,7 +29,7 @@ dashboard("matrix"; "Link matrix"; [
    | ratio_colors
    | .fieldConfig.defaults += {decimals: 0, custom: {align: "center", minWidth: 85, cellOptions: filled[]},
        mappings: [{type: "special", options: {match: "null", result: {text: " ", color: "transparent"}}}]}
-   | override(corner; {unit: "string", "custom.cellOptions": {type: "auto"}, "custom.width": least_widths.node, links: [node_link]})
+   | override(corner; {unit: "string", "custom.cellOptions": {type: "auto"}, "custom.width": widths.node, links: [node_link]})
    | size(24; 19)),
   (table("Failing links"; "Up to 200 of those that have series."; "none";
          ["node", "device", "peer", "peer_device", "reason", "blame"]; null;

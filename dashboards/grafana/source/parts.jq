@@ -81,8 +81,10 @@ def bare_table($title; $description; $unit; $expr):
 def node_link: {title: "Open this node",
   url: "/d/fabricprobe-node?${__url_time_range}&${datasource:queryparam}&${job:queryparam}&var-node=${__value.text}"};
 
-def least_widths: {node: 250, peer: 250, alertname: 230, where: 560, switch: 160, switch_port: 120, device: 100, peer_device: 100,
-                   reason: 130, event: 190, direction: 85, source: 95, model: 140, firmware: 100, netdev: 120, pci_address: 120};
+# In pixels; any other label gets 70. Grafana shares a table's width out evenly, and so would push the last column out.
+def widths: {node: 260, peer: 260, alertname: 260, where: 700, switch: 160, switch_port: 120, device: 100, peer_device: 100, peer_port: 85,
+             reason: 130, event: 190, direction: 85, operation: 90, source: 95, severity: 85, model: 140, firmware: 100, netdev: 120,
+             pci_address: 120, numa_node: 100};
 
 # Shows the labels in $columns, then the value under the heading $value unless that is null.
 def table($title; $description; $unit; $columns; $value; $expr):
@@ -92,11 +94,11 @@ def table($title; $description; $unit; $columns; $value; $expr):
   | transform("organize"; {indexByName: ($shown | to_entries | map({key: .value, value: .key}) | from_entries),
                            excludeByName: {}, renameByName: (if $value then {Value: $value} else {} end)})
   | .fieldConfig.defaults.custom.minWidth = 70
-  | reduce ($columns[] | select(least_widths[.])) as $column (.;
-      override($column; {"custom.minWidth": least_widths[$column]} + if $column | IN("node", "peer") then {links: [node_link]} else {} end))
+  | reduce $columns[] as $column (.;
+      override($column; {"custom.width": (widths[$column] // 70)} + if $column | IN("node", "peer") then {links: [node_link]} else {} end))
   # Without this a label that looks like a number, such as the port, would get the value's unit.
   | .fieldConfig.defaults.unit = "string"
-  | if $value then override($value; {unit: $unit, "custom.minWidth": 115} + filled) else . end;
+  | if $value then override($value; {unit: $unit, "custom.width": 115} + filled) else . end;
 def sorted($field; $descending): transform("sortBy"; {sort: [{field: $field, desc: $descending}]});
 def not_measured:
   .fieldConfig.defaults.mappings = [{type: "value", options: {"-1": {text: "not measured", color: grey, index: 0}}}];
