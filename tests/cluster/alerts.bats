@@ -48,7 +48,7 @@ port='page FabricprobePortFault n2/rxe0/0'
 }
 
 @test "every dashboard query returns data, and every rule evaluates" {
-  local MAY_BE_EMPTY='GPU|cables between|went down|Counters that moved'
+  local MAY_BE_EMPTY='GPU|cables between|went down|Counters that moved|Not measured'
   for name in fleet matrix node job; do eventually 30 run_queries "$name" n2 60 2; done
   fetch "http://$PROMETHEUS/api/v1/rules" | jq --exit-status '[.data.groups[].rules[] | select(.health != "ok")] | debug == []'
 }

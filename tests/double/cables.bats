@@ -21,9 +21,11 @@ fleet() {
 
 # start_lldpd NODE NAME INTERFACES: it wants a user of its own, and a socket in the node's /run.
 start_lldpd() {
-  { cat /etc/passwd && echo '_lldpd:x:0:0::/:/bin/false'; } >"$FLEET/passwd"
-  { cat /etc/group && echo '_lldpd:x:0:'; } >"$FLEET/group"
-  printf '%s\n' "configure system hostname $2" 'configure lldp tx-interval 1' >"$FLEET/$2.conf"
+  if [[ ! -e $FLEET/passwd ]]; then
+    { cat /etc/passwd && echo '_lldpd:x:0:0::/:/bin/false'; } >"$FLEET/passwd"
+    { cat /etc/group && echo '_lldpd:x:0:'; } >"$FLEET/group"
+  fi
+  [[ -e $FLEET/$2.conf ]] || printf '%s\n' "configure system hostname $2" 'configure lldp tx-interval 1' >"$FLEET/$2.conf"
   # shellcheck disable=SC2016
   on_node "$1" unshare --mount sh -c 'mount --bind "$0/passwd" /etc/passwd && mount --bind "$0/group" /etc/group &&
     exec env -u LD_PRELOAD lldpd -d -u "/run/$1.socket" -L "$(command -v lldpcli)" -O "$0/$1.conf" -I "$2" -C "$2"' \

@@ -9,22 +9,23 @@ def moved($counter): "round(increase(\($counter){\(of_nodes),\(errors)}[$__range
 def lowest_reading:
   "min_over_time((fabricprobe_port_latest_ratio{\(of_nodes)} and fabricprobe_port_latest_timestamp_seconds{\(of_nodes)}"
   + " >= ${__from:date:seconds})[$__range:30s])";
-def lowest_or_none:
-  "(\(lowest_reading) or on (job, instance, device, port) -1 * (max_over_time(fabricprobe_port_up{\(of_nodes)}[$__range]) == 1))";
+def unmeasured: "(max_over_time(fabricprobe_port_up{\(of_nodes)}[$__range]) == 1 unless on (job, instance, device, port) \(lowest_reading))";
 
 dashboard("job"; "Job post-mortem"; [(node_variable | several + {label: "The job's nodes"}), instance_variable]; [
-  (table("Worst ratio first"; "Each port's lowest of measured over expected, read within the time range. A job can leave no chance for a reading, "
-         + "so let the range run a few minutes past its end. Up to 100, and 20 ports without one.";
-         "percentunit"; port_columns + ["source"]; "Of expected";
-         "(bottomk(100, \(lowest_reading)) or bottomk(20, \(lowest_or_none) < 0))\(named_in_range)")
-   | sorted("Of expected"; false) | ratio_colors | not_measured | size(12; 10)),
+  (table("Worst ratio first"; "Each port's lowest of measured over expected, read within the time range. Up to 100.";
+         "percentunit"; port_columns + ["source"]; "Of expected"; "bottomk(100, \(lowest_reading))\(named_in_range)")
+   | sorted("Of expected"; false) | ratio_colors | size(12; 10)),
   (table("Port faults"; "Faults that stood at any time in the range."; "none"; port_columns + ["reason", "direction"]; null;
          "max_over_time(fabricprobe_port_fault{\(of_nodes)}[$__range])\(named_in_range)")
    | sorted("node"; false) | size(12; 10)),
   (graph("Slowest port of each node"; "Measured over expected, for the 10 lowest nodes. A line has a gap where its readings are over two minutes old.";
          "percentunit")
    | line("bottomk(10, min by (job, instance) (fabricprobe_port_latest_ratio{\(of_nodes)} and \(latest_age(of_nodes)) < 120))\(named)"; "{{node}}")
-   | size(24; 8)),
+   | size(14; 8)),
+  (table("Not measured"; "Active ports without a reading in the range. A job can leave no chance for one, so let the range run a few "
+         + "minutes past its end. Up to 100 nodes."; "none"; ["node"]; "Ports";
+         "topk(100, count by (job, instance) \(unmeasured))\(named_in_range)")
+   | sorted("node"; false) | colors(grey; []) | size(10; 8)),
   (table("Counters that moved most"; "These count while the job runs."; "short"; ["node", "device", "event"]; "Rise";
          "topk(20, \(moved("fabricprobe_port_events_total")) > 0)\(named_in_range)")
    | sorted("Rise"; true) | colors("transparent"; [[1, "orange"]])),

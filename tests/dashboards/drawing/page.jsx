@@ -16,7 +16,9 @@ function Content({panel, frames, width, height}) {
     return <BigValue {...{theme, width, height}} value={{...display, title: ''}} colorMode={options.colorMode} graphMode={options.graphMode}/>;
   }
   if (!frames.length) return <p style={{margin: GAP}}>No data</p>;
-  if (panel.type === 'table') return <TableNG data={frames[0]} {...{width, height}} cellHeight={options.cellHeight}/>;
+  // Unlike the table in Grafana's panel, this one heads a column with the name that it had before any renaming.
+  const fields = frames[0].fields.map(field => ({...field, name: field.config.displayName ?? field.name}));
+  if (panel.type === 'table') return <TableNG data={{...frames[0], fields}} {...{width, height}} cellHeight={options.cellHeight}/>;
   if (panel.type !== 'timeseries') return <p style={{margin: GAP}}>The packages have no {panel.type}</p>;
   const [from, to] = [dashboard.start, dashboard.end].map(seconds => dateTime(1000 * seconds));
   return <TimeSeries {...{frames, width, height, options}} timeRange={{from, to, raw: {from, to}}} timeZone="utc" legend={options.legend}/>;
