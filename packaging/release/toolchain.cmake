@@ -13,7 +13,7 @@ set(ENV{PKG_CONFIG_LIBDIR} ${CMAKE_SYSROOT}/usr/lib64/pkgconfig:${CMAKE_SYSROOT}
 set(CMAKE_SKIP_RPATH ON)
 
 # The host's libibverbs has a libnl of its own, which must not meet the one that is linked in.
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libgcc -static-libstdc++ -Wl,--exclude-libs,ALL,--allow-shlib-undefined,--gc-sections")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libgcc -static-libstdc++ -Wl,--exclude-libs,ALL,--gc-sections")
 set(CMAKE_CXX_STANDARD_LIBRARIES_INIT "-ldl -pthread")
 
 set(CUDA_INCLUDE_DIR ${CMAKE_SYSROOT}/usr/include/cuda)
