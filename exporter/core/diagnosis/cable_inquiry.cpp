@@ -198,13 +198,14 @@ std::optional<Fault> CableInquiry::fault_at(size_t hop, const InquiryContext& co
   }
   if (lows.count < kThresholds.lows_to_name_cable) return std::nullopt;
   const bool has_ceiling = lows.share_at_ceiling() >= kThresholds.share_at_ceiling;
-  const bool unlike_jobs = !some_pass && lows.count >= kThresholds.cable_tries &&
+  const bool unlike_jobs = lows.count >= kThresholds.cable_tries &&
                            now >= began_ + kThresholds.cable_slots * context.slot &&
                            (lows.lossy() || (has_ceiling && lows.best() < kThresholds.under_one_flow));
   const bool outlasts_jobs = lows.count >= kThresholds.route_tries &&
                              now >= began_ + kThresholds.slots_to_outlast_jobs * context.slot &&
                              (lows.lossy() || has_ceiling);
-  if (lows.congested && !unlike_jobs && !outlasts_jobs) return std::nullopt;
+  // A pass through it may be a gap of the jobs as well as a parallel link.
+  if (lows.congested && (some_pass || (!unlike_jobs && !outlasts_jobs))) return std::nullopt;
 
   evidence.detail = fmt::format("{} probes through it failed, and those around it pass", lows.count);
   if (lows.best() > 0) {
