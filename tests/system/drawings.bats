@@ -21,10 +21,10 @@ teardown() { stop_servers "$BATS_TEST_TMPDIR"; }
 
 # draw NAME NODE PICTURE: leaves what can be seen of each panel in $seen.
 draw() {
-  local page=$BATS_FILE_TMPDIR/$1.html height
+  local page=$BATS_FILE_TMPDIR/$1.html range=$((SECONDS + 30)) height
   {
     echo '<meta charset=utf-8><link rel=stylesheet href=page.css><style>html {overflow: hidden !important}</style><main></main><script>'
-    queries_of "$1" "$2" 120 30 | node "$BATS_TEST_DIRNAME/../dashboards/drawing/ask.js" "$PROMETHEUS" 120
+    queries_of "$1" "$2" $range 30 | node "$BATS_TEST_DIRNAME/../dashboards/drawing/ask.js" "$PROMETHEUS" $range
     echo '</script><script src=page.js></script>'
   } >"$page"
   height=$(jq '[.panels[].gridPos | .y + .h] | max * 38 + 110' "$dashboards/grafana/dashboards/$1.json")
@@ -59,7 +59,8 @@ all_are_legible() {
 
 @test "nothing is green without the rules" {
   RULES=none watch_made_up_fleet "$BATS_TEST_TMPDIR" 8 2s
-  for name in fleet matrix job; do
+  # The post-mortem and a node's own dashboard need no rules.
+  for name in fleet matrix; do
     draw $name gpu0000 without-rules
     jq --exit-status 'map(select(.green).title) | debug == []' <<<"$seen"
   done

@@ -8,7 +8,7 @@ bats_require_minimum_version 1.5.0
 RELEASES=(bullseye bookworm trixie)
 
 setup_file() {
-  export LAB_DIR=$BATS_FILE_TMPDIR/lab
+  export LAB_DIR=$BATS_FILE_TMPDIR/lab OWNER=$$
   "$SOURCE/scripts/release" x86_64
 }
 
@@ -41,7 +41,7 @@ teardown_file() { lab down; }
   build_image
   cp --archive "$(buildah mount "$(buildah from --pull-never "localhost/fabricprobe:$(program_version)")")" image
   for provider in mlx5 bnxt_re ionic; do compgen -G "image/opt/rdma-core/lib/libibverbs/lib$provider-rdmav*.so"; done
-  lab up 4 1 --owner $$ 3>&-
+  lab up 4 1 --owner "$OWNER" 3>&-
   lab rate-all 50mbit
   mkdir -p "$LAB_DIR/share/logs"
   "$FABRICPROBE" keygen key
