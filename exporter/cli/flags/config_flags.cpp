@@ -35,7 +35,8 @@ void ConfigFlags::add_key(CLI::App& command) {
 void ConfigFlags::add_identity(CLI::App& command) {
   add_key(command);
   command.add_option("--node-name", node_name_, "This node's name (default: its host name)")
-      ->type_name("NAME");
+      ->type_name("NAME")
+      ->envname("FABRICPROBE_NODE_NAME");
 }
 
 void ConfigFlags::add_sysfs_root(CLI::App& command) {

@@ -34,9 +34,9 @@ spec:
         - name: fabricprobe
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [serve, --node-name, $(NODE_NAME)]
+          args: [serve]
           env:
-            - name: NODE_NAME
+            - name: FABRICPROBE_NODE_NAME
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
           ports:
