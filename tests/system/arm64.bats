@@ -10,6 +10,8 @@ setup_file() {
   export QEMU_LD_PREFIX=$BATS_FILE_TMPDIR/root
   mkdir "$QEMU_LD_PREFIX"
   use_debian "$BATS_FILE_TMPDIR/debian" bullseye arm64
+  # Its security archive lists files that are gone.
+  sed --in-place /security/d "$BATS_FILE_TMPDIR/debian/sources.list"
   unpack_into "$QEMU_LD_PREFIX" libc6 libibverbs1 librdmacm1 libnl-3-200 libnl-route-3-200 libgcc-s1
   dpkg-deb --extract "$DIST"/*_arm64.deb "$QEMU_LD_PREFIX"
 }
