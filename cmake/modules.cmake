@@ -13,27 +13,32 @@ function(fabricprobe_embed name folder)
 endfunction()
 
 # The build of a module fails if it includes one that is declared after it.
-function(fabricprobe_check_includes name path)
+function(fabricprobe_check_includes library path)
   file(RELATIVE_PATH included_as ${PROJECT_SOURCE_DIR} ${path})
   set_property(GLOBAL APPEND PROPERTY fabricprobe_modules ${included_as})
   get_property(allowed GLOBAL PROPERTY fabricprobe_modules)
   list(JOIN allowed , allowed)
   file(GLOB files CONFIGURE_DEPENDS ${path}/*.cpp ${path}/*.hpp)
+  cmake_path(GET path FILENAME name)
   add_custom_command(OUTPUT ${name}.includes DEPENDS ${files} COMMENT "Checking the includes of ${included_as}" VERBATIM
                      COMMAND ${CMAKE_COMMAND} -DFOLDER=${path} -DALLOWED=${allowed} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_includes.cmake
                      COMMAND ${CMAKE_COMMAND} -E touch ${name}.includes)
-  target_sources(${name} PRIVATE ${name}.includes)
+  target_sources(${library} PRIVATE ${name}.includes)
 endfunction()
 
-# A module is one folder and one static library, named after the folder's last part. Its sources compile as one
-# unit, which parses the heavy headers once: private names must therefore differ between the files of a folder.
-function(fabricprobe_module folder)
-  cmake_path(GET folder FILENAME name)
-  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
-  add_library(${name} STATIC ${sources})
+# A library's sources compile as one unit. Most of a build goes into headers and their templates, and this pays for
+# them once. Private names must therefore differ between its files.
+function(fabricprobe_library name)
+  add_library(${name} STATIC)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARGN})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  fabricprobe_embed(${name} ${folder})
-  fabricprobe_check_includes(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+endfunction()
+
+# A module is one folder of a library.
+function(fabricprobe_module folder library)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
+  target_sources(${library} PRIVATE ${sources})
+  fabricprobe_embed(${library} ${folder})
+  fabricprobe_check_includes(${library} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
 endfunction()

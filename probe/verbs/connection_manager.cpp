@@ -13,9 +13,9 @@ namespace {
 constexpr Duration kConnectDeadline = 3s;
 constexpr int kResolveMilliseconds = 1500;
 
-class SocketAddress {
+class CmAddress {
  public:
-  SocketAddress(const Address& ip, uint16_t port) {
+  CmAddress(const Address& ip, uint16_t port) {
     if (is_ipv4(ip)) {
       auto& v4 = reinterpret_cast<sockaddr_in&>(storage_) = {.sin_family = AF_INET, .sin_port = htons(port)};
       std::memcpy(&v4.sin_addr, &ip[12], sizeof v4.sin_addr);
@@ -76,7 +76,7 @@ Attempt<rdma_cm_id*> ConnectionManager::new_id() {
 Attempt<void> ConnectionManager::listen() {
   rendezvous_.token = fresh_seed();
   return new_id().and_then([this](rdma_cm_id* id) {
-    return checked(rdma_bind_addr(id, SocketAddress(rendezvous_.ip, 0).get()), "rdma_bind_addr")
+    return checked(rdma_bind_addr(id, CmAddress(rendezvous_.ip, 0).get()), "rdma_bind_addr")
         .and_then([&] { return checked(rdma_listen(id, 4), "rdma_listen"); })
         .transform([&] { rendezvous_.port = ntohs(rdma_get_src_port(id)); });
   });
@@ -148,8 +148,8 @@ Attempt<void> ConnectionManager::call(const Request& request, size_t index) {
   return checked(rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &service_type, sizeof service_type),
                  "rdma_set_option")
       .and_then([&] {
-        return checked(rdma_resolve_addr(*id, SocketAddress(rendezvous_.ip, 0).get(),
-                                         SocketAddress(peer.ip, peer.port).get(), kResolveMilliseconds),
+        return checked(rdma_resolve_addr(*id, CmAddress(rendezvous_.ip, 0).get(),
+                                         CmAddress(peer.ip, peer.port).get(), kResolveMilliseconds),
                        "rdma_resolve_addr");
       })
       .and_then([&] { return await({RDMA_CM_EVENT_ADDR_RESOLVED}); })

@@ -26,9 +26,10 @@ fleet_says() { [[ $(from_login status --all | tee /dev/stderr) =~ $1 ]]; }
   stop_node n5
   echo "web: {tls: {cert_file: $PWD/web.crt, key_file: $PWD/web.key}, basic_auth_file: $PWD/users}" >>"$FLEET/config.yaml"
   eventually "$PATIENCE" fleet_says 'Unreachable \(mostly it wants a password'
+  # Each node reloads in its own time.
+  eventually "$PATIENCE" from_login status '198.18.0.[1-4]' --user ops --password-file password
   run -2 from_login status --all --user ops --password-file password --format json
   jq --exit-status '.states.ok == 4 and .unreachable == [{why: "connection refused", nodes: ["198.18.0.5"]}]' <<<"$output"
-  run -0 from_login status '198.18.0.[1-4]' --user ops --password-file password
   run -2 from_login status 198.18.0.1 --user ops --password-file password --ca-file other.crt
   [[ $output == *'certificate verify failed'* ]]
 }

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fleet_sim ${sources})
-target_link_libraries(fleet_sim PRIVATE node_status sweeper)
+target_link_libraries(fleet_sim PRIVATE meeting report)
 set_target_properties(fleet_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # Sizes that take a fraction of a second each. The script `benchmark` runs the large ones.

@@ -5,7 +5,7 @@
 namespace fabricprobe {
 namespace {
 
-class Inventory : public FakeNode {
+class PortInventory : public FakeNode {
  protected:
   // Each is on the PCI bus after the one before.
   FakeNic add(const std::string& name, FakeNicOptions options = {}) {
@@ -43,7 +43,7 @@ class Inventory : public FakeNode {
   int bus_ = 0;
 };
 
-TEST_F(Inventory, OrdersByPciAddressThenIpAddressThenName) {
+TEST_F(PortInventory, OrdersByPciAddressThenIpAddressThenName) {
   add("mlx5_9");
   add("mlx5_2");
   fake.add_nic("vmd0", {.pci_address = "10000:01:00.0"});
@@ -59,7 +59,7 @@ TEST_F(Inventory, OrdersByPciAddressThenIpAddressThenName) {
   EXPECT_EQ(found(), "mlx5_9 mlx5_2 vmd0 rxe4 rxe3 rxe2 rxe10");
 }
 
-TEST_F(Inventory, ExcludedDeviceIsOnlyLocated) {
+TEST_F(PortInventory, ExcludedDeviceIsOnlyLocated) {
   const auto nic = add("mlx5_0");
   nic.device.make_unreadable("node_guid").make_unreadable("board_id");
   nic.port.make_unreadable("state").make_unreadable("link_layer");
@@ -69,7 +69,7 @@ TEST_F(Inventory, ExcludedDeviceIsOnlyLocated) {
   EXPECT_EQ(sysfs.read_errors(), 0);
 }
 
-TEST_F(Inventory, VirtualFunctionBesideItsPhysicalOneIsLeftOut) {
+TEST_F(PortInventory, VirtualFunctionBesideItsPhysicalOneIsLeftOut) {
   add("mlx5_0");
   make_virtual(add("mlx5_1"), "0000:01:00.0");
   EXPECT_EQ(found(), "mlx5_0 mlx5_1(virtual_function)");
@@ -77,7 +77,7 @@ TEST_F(Inventory, VirtualFunctionBesideItsPhysicalOneIsLeftOut) {
   EXPECT_EQ(found("mlx5_1"), "mlx5_0(excluded) mlx5_1");
 }
 
-TEST_F(Inventory, NvswitchBridgeIsKnownWithoutItsVitalProductData) {
+TEST_F(PortInventory, NvswitchBridgeIsKnownWithoutItsVitalProductData) {
   const auto bridge = fake.add_nic("mlx5_0", {.pci_address = "0000:05:00.0", .rate = "100 Gb/sec (4X EDR)"});
   bridge.pci.set("max_link_speed", "8.0 GT/s PCIe").set("max_link_width", "2");
   bridge.bridge.set("0000:05:00.1/class", "0x020700");
@@ -87,7 +87,7 @@ TEST_F(Inventory, NvswitchBridgeIsKnownWithoutItsVitalProductData) {
   EXPECT_EQ(found(), "mlx5_0(management) mlx5_4");
 }
 
-TEST_F(Inventory, BondIsComparedByItsMembersRate) {
+TEST_F(PortInventory, BondIsComparedByItsMembersRate) {
   const auto bond = add_ethernet("mlx5_bond_0", 200, "front");
   bond.set_gid(0, "::ffff:192.0.2.1", "RoCE v2", "bond0");
   fake.netdev("bond0").set("bonding/slaves", "eth0 eth1");
@@ -97,7 +97,7 @@ TEST_F(Inventory, BondIsComparedByItsMembersRate) {
   EXPECT_EQ(found(), "mlx5_bond_0(front_end) rail0");
 }
 
-TEST_F(Inventory, NicOfTheDefaultRouteIsLeftOutWhereOthersRemain) {
+TEST_F(PortInventory, NicOfTheDefaultRouteIsLeftOutWhereOthersRemain) {
   add_ethernet("mlx5_0", 400, "one").set_gid(0, "::ffff:192.0.2.1", "RoCE v2", "eth0");
   fake.netdev("vlan7").set("lower_eth0/mtu", "9000");
   sysfs.set_default_netdev("vlan7");
@@ -109,7 +109,7 @@ TEST_F(Inventory, NicOfTheDefaultRouteIsLeftOutWhereOthersRemain) {
   EXPECT_EQ(found("mlx5_0,mlx5_1"), "mlx5_0 mlx5_1 mlx5_2(excluded)");
 }
 
-TEST_F(Inventory, FunctionsOnOneSocketShareACableEvenIfOneIsExcluded) {
+TEST_F(PortInventory, FunctionsOnOneSocketShareACableEvenIfOneIsExcluded) {
   const auto on_socket = [&](const std::string& name, const std::string& card, const std::string& socket) {
     const auto nic = add_ethernet(name, 200, "one");
     nic.device.set("sys_image_guid", card);
@@ -126,7 +126,7 @@ TEST_F(Inventory, FunctionsOnOneSocketShareACableEvenIfOneIsExcluded) {
   EXPECT_THAT(names, testing::ElementsAre("b", "vf"));
 }
 
-TEST_F(Inventory, VirtualFunctionsOfAPodAreSelectedIfConfigured) {
+TEST_F(PortInventory, VirtualFunctionsOfAPodAreSelectedIfConfigured) {
   const auto without_guid = add("mlx5_5");
   const auto with_address = add_ethernet("mlx5_6", 400, "roce");
   for (const auto& nic : {without_guid, with_address, add("mlx5_7")}) make_virtual(nic, "0000:ff:00.0");
@@ -135,7 +135,7 @@ TEST_F(Inventory, VirtualFunctionsOfAPodAreSelectedIfConfigured) {
   EXPECT_EQ(found(), "mlx5_5(virtual_function) mlx5_6 mlx5_7");
 }
 
-TEST_F(Inventory, ManagementFunctionIsLeftOutAndAskedOnce) {
+TEST_F(PortInventory, ManagementFunctionIsLeftOutAndAskedOnce) {
   const auto nic = add("mlx5_0");
   nic.pci.set("vpd", "SMDL=SW_MNG");
   add("mlx5_1").pci.set("vpd", "MODL=CX755106A");
@@ -144,13 +144,13 @@ TEST_F(Inventory, ManagementFunctionIsLeftOutAndAskedOnce) {
   EXPECT_EQ(found("mlx5"), "mlx5_0(management) mlx5_1");
 }
 
-TEST_F(Inventory, SubnetManagementDeviceIsLeftOut) {
+TEST_F(PortInventory, SubnetManagementDeviceIsLeftOut) {
   add("mlx5_0");
   add("smi0");
   EXPECT_EQ(found(), "mlx5_0 smi0(management)");
 }
 
-TEST_F(Inventory, SlowerEthernetNicOfAnotherKindIsFrontEnd) {
+TEST_F(PortInventory, SlowerEthernetNicOfAnotherKindIsFrontEnd) {
   add("ib0");
   add("ib1").take_down();
   add_ethernet("eth0", 40, "other");
@@ -159,7 +159,7 @@ TEST_F(Inventory, SlowerEthernetNicOfAnotherKindIsFrontEnd) {
   EXPECT_EQ(found("ib,eth0,eth"), "ib0 ib1 eth0 eth1(front_end)");
 }
 
-TEST_F(Inventory, FabricPortThatIsSlowOrDownStays) {
+TEST_F(PortInventory, FabricPortThatIsSlowOrDownStays) {
   add_ethernet("roce0", 400, "fabric");
   add_ethernet("roce1", 400, "fabric");
   add_ethernet("roce2", 100, "fabric");
@@ -168,14 +168,14 @@ TEST_F(Inventory, FabricPortThatIsSlowOrDownStays) {
   EXPECT_EQ(found(), "roce0 roce1 roce2 roce3 ib0");
 }
 
-TEST_F(Inventory, FabricThatIsAllDownOutnumbersTheFrontEnd) {
+TEST_F(PortInventory, FabricThatIsAllDownOutnumbersTheFrontEnd) {
   add_ethernet("roce0", 400, "fabric").take_down();
   add_ethernet("roce1", 400, "fabric").take_down();
   add_ethernet("eth0", 100, "other");
   EXPECT_EQ(found(), "roce0 roce1 eth0");
 }
 
-TEST_F(Inventory, OnlyFabricPortKeepsItsPlaceWhenItFails) {
+TEST_F(PortInventory, OnlyFabricPortKeepsItsPlaceWhenItFails) {
   const auto fabric = add_ethernet("roce0", 400, "fabric");
   add_ethernet("eth0", 100, "other");
   EXPECT_EQ(found(), "roce0 eth0(front_end)");
@@ -183,7 +183,7 @@ TEST_F(Inventory, OnlyFabricPortKeepsItsPlaceWhenItFails) {
   EXPECT_EQ(found(), "roce0 eth0(front_end)");
 }
 
-TEST_F(Inventory, BiggerCardThatIsDownFromTheStartStays) {
+TEST_F(PortInventory, BiggerCardThatIsDownFromTheStartStays) {
   const auto fabric = add_ethernet("roce0", 400, "fabric");
   const auto other = add_ethernet("eth0", 25, "other");
   for (const auto& folder : {fabric.pci, fabric.bridge, other.pci, other.bridge}) {
@@ -194,7 +194,7 @@ TEST_F(Inventory, BiggerCardThatIsDownFromTheStartStays) {
   EXPECT_EQ(found(), "roce0 eth0");
 }
 
-TEST_F(Inventory, ActivePortOfUnknownRateIsNotCalledSlower) {
+TEST_F(PortInventory, ActivePortOfUnknownRateIsNotCalledSlower) {
   add("ib0");
   add_ethernet("eth0", 0, "other");
   EXPECT_EQ(found(), "ib0 eth0");
