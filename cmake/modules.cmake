@@ -12,8 +12,9 @@ function(fabricprobe_embed name folder)
   endif()
 endfunction()
 
-# The build of a module fails if it includes one that is declared after it.
-function(fabricprobe_check_includes library path)
+# The build fails if a module includes one that is declared after it. As a step of its library, the check would
+# keep that from compiling until the libraries below are done.
+function(fabricprobe_check_includes path)
   file(RELATIVE_PATH included_as ${PROJECT_SOURCE_DIR} ${path})
   set_property(GLOBAL APPEND PROPERTY fabricprobe_modules ${included_as})
   get_property(allowed GLOBAL PROPERTY fabricprobe_modules)
@@ -23,7 +24,7 @@ function(fabricprobe_check_includes library path)
   add_custom_command(OUTPUT ${name}.includes DEPENDS ${files} COMMENT "Checking the includes of ${included_as}" VERBATIM
                      COMMAND ${CMAKE_COMMAND} -DFOLDER=${path} -DALLOWED=${allowed} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_includes.cmake
                      COMMAND ${CMAKE_COMMAND} -E touch ${name}.includes)
-  target_sources(${library} PRIVATE ${name}.includes)
+  add_custom_target(${name}_includes ALL DEPENDS ${name}.includes)
 endfunction()
 
 # A library's sources compile as one unit. Most of a build goes into headers and their templates, and this pays for
@@ -40,5 +41,5 @@ function(fabricprobe_module folder library)
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
   target_sources(${library} PRIVATE ${sources})
   fabricprobe_embed(${library} ${folder})
-  fabricprobe_check_includes(${library} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  fabricprobe_check_includes(${CMAKE_CURRENT_SOURCE_DIR}/${folder})
 endfunction()

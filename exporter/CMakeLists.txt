@@ -12,7 +12,8 @@ target_compile_definitions(report PRIVATE FABRICPROBE_VERSION="${PROJECT_VERSION
                            FABRICPROBE_GPU_SUPPORT=$<IF:$<BOOL:${CUDA_INCLUDE_DIR}>,true,false>)
 # These are mostly library templates that run once or wait on the network. -O2 doubles their build time.
 foreach(library neighbors neighbor_reader threads service cli)
-  target_compile_options(${library} PRIVATE $<$<CONFIG:Release>:-O1>)
+  # At that level g++ takes the move of a std::expected for a read of its other member.
+  target_compile_options(${library} PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endforeach()
 
 # The layers, from the bottom up. A module may include only those that stand before it in this file.

@@ -48,7 +48,7 @@ class Check {
   // Says whether all of it was written.
   bool report() {
     const auto& shape = options_.shape;
-    if (!shape.quick && shape.cabled.empty() && options_.known_good.empty())
+    if (!shape.quick && !shape.cover && shape.cabled.empty() && options_.known_good.empty())
       findings_.add_links_of_absent_hosts(shape.kinds);
     findings_.command = options_.command;
     findings_.against_line_rate = options_.tuning.against_line_rate;
@@ -142,13 +142,13 @@ class Check {
       judge_.emplace(findings_, plan_->participants(),
                      std::make_shared<Cluster>(Members(names), setup_.topology, setup_.rail_topologies),
                      fresh_seed());
-      judge_->set_switches(setup_.cabling.addresses);
       show_progress("watching for jobs", 0);
       if (!options_.tuning.force && options_.shape.kinds.front()) co_await hosts_.await_first_watch();
       const auto pass_ratio = options_.tuning.pass_ratio.value_or(setup_.config.probe.pass_ratio);
       findings_.pass_ratio = options_.tuning.bursts ? std::min(pass_ratio, kSpotPassRatio) : pass_ratio;
-      Sweeper sweeper(loop_, hosts_, *judge_, options_, pass_ratio, show_progress);
-      co_await sweeper.run(*plan_);
+      Sweeper sweeper(loop_, hosts_, *plan_, *judge_, findings_, options_, setup_.cabling.addresses,
+                      show_progress);
+      co_await sweeper.run();
       co_await hosts_.ask_for_findings();
       for (size_t i = 0; i < plan_->participants().size(); ++i)
         judge_->take_findings(i, hosts_.findings_of(i));

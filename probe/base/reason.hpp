@@ -47,6 +47,7 @@ constexpr std::string_view kAskDoctor = "run 'fabricprobe doctor' on this node";
   R(lossy, condition, plain, kChangeCable) \
   R(slow_under_load, condition, plain, "when the job has ended, run 'fabricprobe status --probe'; if that fails, replace the cable") \
   R(below_peers, condition, plain, "compare this port's firmware, PCIe settings and cable with its peers'") \
+  R(slow_together, condition, plain, "check what these ports share: a PCIe slot or switch, the host's memory, or uplinks") \
   R(miscabled, condition, plain, "move the cable to the switch port where it belongs, or correct the cabling_file") \
   R(withdrawn, condition, plain, "check the link's state and its routing session on both switches") \
   R(gpu_path, condition, plain, "the cable is fine; check ACS on the PCIe switches, and the IOMMU's mode") \

@@ -171,9 +171,11 @@ class CudaGpu final : public Gpu {
         reinterpret_cast<decltype(&ibv_reg_dmabuf_mr)>(::dlsym(RTLD_DEFAULT, "ibv_reg_dmabuf_mr"));
     std::string dma_buf_trouble =
         register_dma_buf == nullptr ? "it needs rdma-core 34" : "the GPU's driver exports none";
-    if (dma_buf_supported_ != 0 && register_dma_buf != nullptr) {
+    if (dma_buf_supported_ != 0) {
       if (auto* region = register_data_direct(device, memory); registered(region, Registration::data_direct))
         return region;
+    }
+    if (dma_buf_supported_ != 0 && register_dma_buf != nullptr) {
       if (const auto dma_buf = memory.export_dma_buf(); dma_buf.get() >= 0) {
         auto* region = register_dma_buf(&device.domain(), 0, memory.size(), memory.address(), dma_buf.get(),
                                         static_cast<int>(access));

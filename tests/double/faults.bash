@@ -97,7 +97,7 @@ hang_sysfs() { add_fault "$1" "$2" "sysfs_hang=reads ${3:-}" && : >"$FLEET/$1/do
 # set_link NODE DEVICE STATE [keep_lid] [GIGABITS]: for all functions on the device's cable.
 set_link() {
   local -A nic
-  local device lid port
+  local device events lid port
   read_nic "$1" "$2" || return
   for device in $(devices_with "$1" "cable=${nic[cable]}"); do
     read_nic "$1" "$device"
@@ -108,6 +108,8 @@ set_link() {
       bump_counter "$1" "$device" link_downed
     fi
     show_link replace_files "${nic[sysfs]}" "$3" "${5:-${nic[gigabits]}}" "$lid" || return
+    # One for each process that has the device open.
+    for events in "$FLEET/$1/double/events/$device".*; do [[ ! -p $events ]] || echo 1<>"$events"; done
   done
 }
 

@@ -27,6 +27,7 @@ fleet_make() {
   : >"$FLEET/dry"
   chmod a+rX "$FLEET" "$FLEET"/{config.yaml,libverbs_double.so}
   chmod a+w "$FLEET/dry"
+  for ((i = 1; i <= $1; i++)); do mkdir --mode=777 "$FLEET/n$i/double/events"; done
 
   setpriv --pdeathsig KILL unshare "${namespaces[@]}" --wd "$FLEET" --fork --kill-child \
     "$double_source/boot" "$1" </dev/null &>"$FLEET/boot.log" 3>&- &

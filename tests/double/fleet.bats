@@ -16,4 +16,19 @@ teardown() {
   eventually 90 faulty
   run -1 in_fleet "$FABRICPROBE" check --config "$FLEET/config.yaml" --op write --devices =mlx5_2,mlx5_3 --format json
   jq --exit-status '[.suspects[] | [.node, .device, .direction]] == [["n2", "mlx5_3", "transmit"]]' <<<"$output"
+
+  run -1 in_fleet "$FABRICPROBE" check --config "$FLEET/config.yaml" --op write --cover --format json
+  jq --exit-status '[.suspects[] | [.node, .device, .direction]] == [["n2", "mlx5_3", "transmit"]]' <<<"$output"
+  jq --exit-status '[.links[] | select(.pass) | [.node, .device]] | unique | length == 31' <<<"$output"
+  jq --exit-status '[.links[] | select(.pass) | [.peer, .peer_device]] | unique | length == 32' <<<"$output"
+}
+
+@test "a known cable that no probe can take makes --cover incomplete" {
+  fleet_make 2
+  run -0 in_fleet "$FABRICPROBE" check --config "$FLEET/config.yaml" --launcher "$(fleet_launcher)" --force --op write --cover --pass-ratio 0.1
+  [[ $output == *'no cable between switches is known'* ]]
+  printf '%s\n' node,device,switch,switch_port,device_address,switch_address leaf1,swp1,spine1,swp2,198.19.0.0,198.19.0.1 >"$FLEET/cables.csv"
+  echo 'cabling_file: cables.csv' >>"$FLEET/config.yaml"
+  run -2 in_fleet "$FABRICPROBE" check --config "$FLEET/config.yaml" --launcher "$(fleet_launcher)" --force --op write --cover --pass-ratio 0.1
+  [[ $output == *'covered 0 of the 2 directions'* && $output == *'from leaf1 port swp1 to spine1 port swp2'* ]]
 }

@@ -17,6 +17,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "context.hpp"
 #include "jobs.hpp"
 #include "port.hpp"
 
@@ -95,7 +96,26 @@ void add_traffic(int file, int flags, const Port& port, const ByteCounter& count
   ::close(copy);
 }
 
+// On mlx5. The kernel fetches all hw_counters at once, and keeps them for 10 ms.
+bool asks_firmware(std::string_view name) {
+  thread_local std::string cached_folder;
+  thread_local Seconds cached_until = 0;
+  const auto folder = name.substr(0, name.rfind('/') + 1);
+  if (folder.ends_with("/hw_counters/")) {
+    if (folder == cached_folder && now() < cached_until) return false;
+    cached_folder = folder;
+    cached_until = now() + 0.01;
+    return true;
+  }
+  constexpr auto kPortFiles = std::to_array<std::string_view>({"state", "phys_state", "rate", "lid"});
+  return folder.ends_with("/counters/") ||
+         (name.contains("/ports/") && std::ranges::contains(kPortFiles, name.substr(folder.size())));
+}
+
 void act_as_sysfs(int file, std::string_view name, int flags) {
+  // The entries of a table are opened by their index alone. Those of pkeys come from the firmware.
+  if (asks_firmware(name) || (!name.contains('/') && real_path(file).contains("/pkeys/")))
+    count_firmware_command();
   const auto* counter = std::ranges::find_if(kByteCounters, [&](const ByteCounter& candidate) {
     return name.ends_with(candidate.file.substr(candidate.file.rfind('/') + 1));
   });

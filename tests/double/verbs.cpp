@@ -73,9 +73,11 @@ int ibv_close_device(ibv_context* context) {
   delete &Context::of(context);
   return 0;
 }
-int ibv_get_async_event(ibv_context*, ibv_async_event*) {
-  errno = EAGAIN;
-  return -1;
+int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
+  if (!Context::of(context).take_event()) return -1;
+  const bool active = Context::of(context).port().state() == IBV_PORT_ACTIVE;
+  *event = {.element = {.port_num = 1}, .event_type = active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR};
+  return 0;
 }
 
 int ibv_query_device(ibv_context* context, ibv_device_attr* limits) {

@@ -7,6 +7,7 @@
 #include "exporter/config/settings/topology_file.hpp"
 #include "exporter/core/messages/messages.hpp"
 #include "exporter/core/sweep/plan.hpp"
+#include "exporter/core/sweep/switch_graph.hpp"
 #include "exporter/neighbor_reader/lldp.hpp"
 #include "exporter/report/node_status/exported_links.hpp"
 #include "exporter/report/node_status/metrics.hpp"
@@ -56,6 +57,8 @@ void cabling(std::string_view text) {
   if (!cables->cables.empty())
     insist(!CablingPlan::of(*cables, Members({"n1"}), cables->cables.front().node).own.empty());
   if (const auto place = cables->addresses.find("10.0.0.1")) insist(!place->here.name.empty());
+  SwitchGraph graph(cables->addresses);
+  for (const auto& way : graph.ways()) insist(graph.reach_from(way.to)[way.from].cables <= 1);
 }
 
 void lldp(std::string_view text) {
@@ -139,7 +142,10 @@ Target choose_target(std::string_view name) {
         "[{topology: a, flat: true}, {topology: b, block: {block_sizes: [2], blocks: [{block: b, nodes: "
         "[n1]}]}},"
         " {topology: c, torus3d: {toruses: [{name: t, regions: [{nodes: n2}]}]}}]"}},
-      {"cabling", cabling, {"Rack 1\nNode;Device;Port;Switch;Switch port\nn1;mlx5_0;1;\"leaf;1\";Eth1/7\n"}},
+      {"cabling",
+       cabling,
+       {"Rack 1\nNode;Device;Port;Switch;Switch port\nn1;mlx5_0;1;\"leaf;1\";Eth1/7\n",
+        "node,device,switch,switch_port,device_address,switch_address\na,1,b,2,10.0.0.0/31,10.0.0.1\n"}},
       {"lldp",
        lldp,
        {R"({"lldp":[{"interface":[{"name":"eth0","via":"LLDP","chassis":[{"name":[{"value":"a"}]}],)"

@@ -13,9 +13,10 @@ struct CableId {
   bool upwards = true;
 
   auto operator<=>(const CableId&) const = default;
-  // Of the switch port that receives.
+  // Of the switch port that receives. Nothing is ever sent to it.
   std::string address() const {
-    return fmt::format("{}.{:d}.{}.{}.{:d}", rail, to_core, lower, upper, upwards);
+    return fmt::format("{}.{}.{}.{}", rail * 4 + (to_core ? 2 : 0) + (upwards ? 1 : 0), lower / 256,
+                       lower % 256, upper);
   }
 
   static CableId at_random(const Model& model, size_t rail, Dice& dice) {

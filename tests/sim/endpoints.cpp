@@ -20,9 +20,10 @@ class ModelEndpoints final : public EndpointSet {
   Async<> end_run() override {
     auto& first = ends.front();
     if (first.spec.count) return sleep_for(first.problem ? 0s : first.spec.count->duration());
-    return first.spec.transfer ? transfer(first) : light_probes();
+    if (!first.spec.transfer) return light_probes();
+    return ends.size() == 1 ? transfer(first) : transfers();
   }
-  Async<> close(bool /*verify*/) override {
+  Async<> close() override {
     for (auto& end : ends) {
       if (end.spec.asks_if_heard && role_ == Role::responder)
         end.measured.heard =
@@ -45,6 +46,17 @@ class ModelEndpoints final : public EndpointSet {
       ++fleet_.probes;
     }
     return sleep_for(kQueuePairSetUp + longest);
+  }
+
+  Async<> transfers() {
+    const auto run = [](ModelEndpoints& self, End& end) -> Async<bool> {
+      co_await self.transfer(end);
+      co_return true;
+    };
+    std::vector<Async<bool>> runs;
+    runs.reserve(ends.size());
+    for (auto& end : ends) runs.push_back(run(*this, end));
+    co_await all_of(loop(), std::move(runs));
   }
 
   Async<> transfer(End& end) {

@@ -34,6 +34,7 @@ constexpr std::array kScenarios{
     Scenario{"healthy", healthy_fleet, "nothing is wrong"},
     Scenario{"busy", busy_fleet, "95% of nodes run jobs"},
     Scenario{"check", check_all_pairs, "`check` sweeps an idle fleet in which 2% of ports are bad"},
+    Scenario{"cover", check_cover, "the same with --cover, and with a cabling file if the network is routed"},
     Scenario{"scale", scale_healthy, "series and memory of one exporter over a whole tournament"},
     Scenario{"scale-bad-port", scale_bad_port, "the same, with one of its ports slow"},
     Scenario{"scale-slow-uplinks", scale_slow_uplinks,

@@ -39,6 +39,7 @@ void busy_fleet(const Run& run, Scorecard& card);
 
 // `check` of all pairs, with some ports bad.
 void check_all_pairs(const Run& run, Scorecard& card);
+void check_cover(const Run& run, Scorecard& card);
 
 // One exporter through a whole tournament, whatever `length` is.
 void scale_healthy(const Run& run, Scorecard& card);

@@ -90,10 +90,10 @@ is_named_until() {
   } >"$LAB_DIR/share/cabling.csv"
   reconfigure "$(settings 'cabling_file: /lab/cabling.csv')"
   lab on n1 fabricprobe doctor | grep "cables between switches: a probe's route is 198.19.101.254 198.19.201"
+  lab on n1 fabricprobe check --op write --cover | tee /dev/stderr | grep 'covered 24 of the 24 directions'
   slow_link leaf1 spine1
-  run lab on n1 fabricprobe check --op write --soak 40s
+  run lab on n1 fabricprobe check --op write --cover
   echo "$output"
   ((status == 1))
   [[ $output == *'rail 0, the cable from leaf1 port swp51 to spine1 port swp1: slow'* && $output != *Suspects* ]]
-  [[ $output =~ covered\ 2[0-4]\ of\ the\ 24\ directions ]]
 }

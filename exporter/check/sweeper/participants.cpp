@@ -127,11 +127,10 @@ Async<std::vector<std::vector<ProbeResult>>> Participants::measure(size_t partic
 }
 
 Async<> Participants::ask_for_findings() {
-  std::vector<Future<std::vector<std::vector<ProbeResult>>>> answers;
-  answers.reserve(contacts_.size());
-  for (size_t i = 0; i < contacts_.size(); ++i)
-    answers.push_back(start(loop_, measure(i, {}, kPingPatience)));
-  for (const auto& answer : answers) co_await answer.get();
+  std::vector<Async<std::vector<std::vector<ProbeResult>>>> questions;
+  questions.reserve(contacts_.size());
+  for (size_t i = 0; i < contacts_.size(); ++i) questions.push_back(measure(i, {}, kPingPatience));
+  co_await all_of(loop_, std::move(questions));
 }
 
 Async<> Participants::await_first_watch() {

@@ -1,11 +1,15 @@
 #include "exporter/check/sweeper/sweeper.hpp"
 
+#include <ranges>
+
 #include "exporter/peer/meeting/prober.hpp"
 
 namespace fabricprobe {
 namespace {
 
 constexpr int kRepeats = 2;
+// A host's first partner may share its leaf, and switches leave some traces unanswered.
+constexpr int kScoutings = 4;
 constexpr Duration kLongestInvestigation = 2min;
 // Long beside the error of the clocks, so that transfers that should overlap do.
 constexpr Duration kTogetherDuration = 200ms;
@@ -14,17 +18,24 @@ constexpr Duration kClockLifetime = 1min;
 
 }  // namespace
 
-Sweeper::Sweeper(asio::io_context& loop, Participants& hosts, SweepJudge& judge, const SweepOptions& options,
-                 double pass_ratio, Progress progress)
+Sweeper::Sweeper(asio::io_context& loop, Participants& hosts, const SweepPlan& plan, SweepJudge& judge,
+                 CheckResults& findings, const SweepOptions& options,
+                 const std::shared_ptr<const SwitchAddresses>& switches, Progress progress)
     : loop_(loop),
       hosts_(hosts),
+      plan_(plan),
       judge_(judge),
       options_(options),
-      pass_ratio_(pass_ratio),
+      pass_ratio_(findings.pass_ratio),
       progress_(std::move(progress)),
-      random_(fresh_seed()),
+      random_(options.seed),
+      crowding_(findings, plan.participants()),
+      coverage_(findings, plan.participants(), switches, random_.next()),
       lead_(kFirstLead),
-      retest_done_(loop) {}
+      retest_done_(loop) {
+  judge.set_switches(switches);
+  findings.must_cover = options.shape.cover;
+}
 
 Task Sweeper::tuned(Task task) const {
   task.purpose = Purpose::check;
@@ -42,105 +53,190 @@ Duration Sweeper::patience(size_t transfers) const {
               2 * extra_patience(options_.shape.kinds.back().value_or(TransferKind()).memory));
 }
 
-Async<> Sweeper::run(const SweepPlan& plan) {
+Async<> Sweeper::run() {
   const auto soak_ends = options_.soak ? std::optional(Clock::now() + *options_.soak) : std::nullopt;
-  co_await run_pass(plan, std::nullopt);
-  while (soak_ends && Clock::now() < *soak_ends) co_await run_pass(plan, soak_ends);
+  co_await run_pass(std::nullopt);
+  while (soak_ends && Clock::now() < *soak_ends) {
+    co_await run_pass(soak_ends);
+    // So that a soak in which nothing can be measured does not spin.
+    co_await sleep_for(50ms);
+  }
+  crowding_.conclude();
 }
 
-Async<> Sweeper::run_pass(const SweepPlan& plan, std::optional<Time> soak_ends) {
-  const auto over = [&] { return soak_ends && Clock::now() >= *soak_ends; };
-  std::vector<SweepStep> doubtful;
-  for (size_t round = 0; round < plan.rounds() && !over(); ++round) {
-    auto steps = plan.steps(round);
-    for (size_t i = 0; i < steps.size() && !over(); ++i) {
-      const double done =
-          (static_cast<double>(round) + static_cast<double>(i) / static_cast<double>(steps.size())) /
-          static_cast<double>(plan.rounds());
-      progress_(soak_ends ? "soaking" : "measuring",
-                soak_ends ? 1 - to_seconds(*soak_ends - Clock::now()) / to_seconds(*options_.soak) : done);
-      judge_.enter(steps[i]);
-      co_await run_step(steps[i]);
-      if (judge_.narrow(steps[i])) doubtful.push_back(std::move(steps[i]));
-    }
+Async<> Sweeper::run_pass(std::optional<Time> soak_ends) {
+  for (size_t round = 0; round < plan_.rounds() && Clock::now() < soak_ends.value_or(Time::max()); ++round) {
+    progress_(soak_ends ? "soaking" : "measuring",
+              soak_ends ? 1 - to_seconds(*soak_ends - Clock::now()) / to_seconds(*options_.soak)
+                        : static_cast<double>(round) / static_cast<double>(plan_.rounds()));
+    auto steps = plan_.steps(round);
+    if (options_.shape.cover && round > 0) coverage_.keep_what_is_lacking(steps);
+    co_await run_round(std::move(steps), soak_ends);
   }
-  for (int repeat = 0; repeat <= kRepeats && (repeat == 0 || !doubtful.empty()); ++repeat) {
+  if (options_.shape.cover) co_await cover_cables();
+  co_await repeat_doubtful();
+  judge_.end_pass();
+}
+
+Async<> Sweeper::run_round(std::vector<SweepStep> steps, std::optional<Time> soak_ends) {
+  const auto over = [&] { return Clock::now() >= soak_ends.value_or(Time::max()); };
+  for (auto& step : steps) judge_.enter(step);
+  for (const auto& kind : options_.shape.kinds) {
+    // Each end of a transfer in GPU memory takes a process, and memory on the GPU.
+    if (!kind || kind->memory != Memory::host || options_.shape.cross_rail || sees_jobs() || over()) continue;
+    const auto crowded = crowding_.crowd(steps, *kind);
+    co_await run_and_trace(crowded);
+  }
+  for (auto& step : steps) {
+    if (!over()) co_await run_what_is_left(step);
+    if (judge_.narrow(step)) doubtful_.push_back(std::move(step));
+  }
+  crowding_.end_round();
+}
+
+// While many links are left, pairs collide on the uplinks. Each try that passes most of them makes that
+// rarer.
+Async<> Sweeper::run_what_is_left(SweepStep step) {
+  const auto is_left = [this](const auto&, const auto& link) { return !crowding_.is_measured(link); };
+  const auto all = step.link_count();
+  for (auto before = SIZE_MAX; step.keep_links(is_left);) {
+    const auto left = step.link_count();
+    step.tentative = !step.together && step.meetings.size() > 1 && 10 * left > all && left < before / 2;
+    before = left;
+    co_await run_and_trace(step);
+    if (!step.tentative) break;
+  }
+}
+
+// Jobs anywhere in the fleet may share the uplinks, so beside them a host loads one port at a time.
+bool Sweeper::sees_jobs() const {
+  return std::ranges::any_of(std::views::iota(0UZ, plan_.participants().size()), [this](size_t participant) {
+    const auto& view = hosts_.view(participant);
+    return view.job_ago || std::ranges::contains(view.ports, Reason::busy, &PortView::occupied);
+  });
+}
+
+Async<> Sweeper::learn_leaves() {
+  for (int i = 0; i < kScoutings; ++i) {
+    const auto scouts = coverage_.scouts();
+    std::vector<Errand> errands;
+    for (const auto& scout : scouts) {
+      auto task = tuned(judge_.task_for(scout));
+      task.trace = TracePlan{.asks_twice = false};
+      errands.push_back({scout.initiator, {scout.responder, std::move(task)}});
+    }
+    const auto traces = co_await run_errands(std::move(errands));
+    for (const auto& [scout, list] : std::views::zip(scouts, traces)) coverage_.record_leaves(scout, list);
+  }
+}
+
+Async<> Sweeper::cover_cables() {
+  co_await learn_leaves();
+  // A READ's data takes the way back, which no trace shows.
+  auto kind = options_.shape.kinds.front();
+  if (kind && kind->operation == Operation::read) kind->operation = Operation::write;
+  for (auto aims = coverage_.next_aims(kind); !aims.empty(); aims = coverage_.next_aims(kind)) {
+    progress_("covering cables", 1);
+    co_await sleep_for(kTraceInterval);
+    std::vector<Errand> searches;
+    for (auto& [meeting, search] : aims) {
+      meeting.flow_label = flow_label_from(random_.next());
+      auto task = tuned(judge_.task_for(meeting));
+      task.trace = search;
+      searches.push_back({meeting.initiator, {meeting.responder, std::move(task)}});
+    }
+    const auto traces = co_await run_errands(std::move(searches));
+
+    SweepStep step;
+    std::vector<Hops> routes;
+    for (const auto& [aim, found] : std::views::zip(aims, traces)) {
+      if (found.empty() || !std::ranges::contains(found.front().hops, aim.search.address)) continue;
+      step.meetings.emplace_back(aim.meeting).flow_label = found.front().flow_label;
+      routes.push_back(found.front().hops);
+    }
+    judge_.enter(step);
+    const auto results = co_await run_step(step);
+    for (const auto& [route, result] : std::views::zip(routes, results)) {
+      if (!result.empty() && !result.front().skipped()) coverage_.record_route(route);
+    }
+    if (judge_.narrow(step)) doubtful_.push_back(std::move(step));
+  }
+  coverage_.list_missed();
+}
+
+Async<> Sweeper::repeat_doubtful() {
+  for (int repeat = 0; repeat <= kRepeats && (repeat == 0 || !doubtful_.empty()); ++repeat) {
     progress_("retesting", repeat / (kRepeats + 1.0));
     co_await investigate();
+    auto steps = std::exchange(doubtful_, {});
     if (repeat == kRepeats) break;
-    std::vector<SweepStep> left;
-    for (auto& step : doubtful) {
+    for (auto& step : steps) {
       if (!judge_.narrow(step)) continue;
-      co_await run_step(step);
-      if (judge_.narrow(step)) left.push_back(std::move(step));
+      co_await run_and_trace(step);
+      if (judge_.narrow(step)) doubtful_.push_back(std::move(step));
     }
-    doubtful = std::move(left);
   }
-  judge_.end_pass();
-  // So that a soak in which nothing can be measured does not spin.
-  if (soak_ends) co_await sleep_for(50ms);
 }
 
-Async<> Sweeper::run_step(const SweepStep& step) {
+Async<Sweeper::Results> Sweeper::run_step(const SweepStep& step) {
   if (step.together && Clock::now() >= clocks_due_) {
     co_await hosts_.compare_clocks();
     clocks_due_ = Clock::now() + kClockLifetime;
   }
-  struct Batch {
-    std::vector<size_t> meetings;
-    std::vector<Participants::Order> orders;
-    size_t transfers = 0;
-  };
-  std::map<size_t, Batch> batches;
   const auto group = random_.next();
   const auto start_at = std::chrono::system_clock::now() + lead_;
-  for (size_t i = 0; i < step.meetings.size(); ++i) {
-    const auto& meeting = step.meetings[i];
+  std::vector<Errand> errands;
+  for (const auto& meeting : step.meetings) {
     auto task = tuned(judge_.task_for(meeting));
-    if (auto& tuning = *task.tuning; step.together) {
-      tuning.group = group;
+    auto& tuning = *task.tuning;
+    tuning.rails_at_once = meeting.rails_at_once;
+    if (step.together || step.crowded) tuning.group = group;
+    if (step.together) {
       tuning.start_at = start_at + hosts_.clock_offset(meeting.initiator);
       tuning.duration = tuning.duration.value_or(kTogetherDuration);
       tuning.ports_on_slot = meeting.ports_on_slot;
     }
-    auto& batch = batches[meeting.initiator];
-    batch.meetings.push_back(i);
-    batch.orders.push_back({meeting.responder, std::move(task)});
-    batch.transfers += meeting.links.size();
+    errands.push_back({meeting.initiator, {meeting.responder, std::move(task)}});
   }
-  std::vector<Future<std::vector<std::vector<ProbeResult>>>> running;
-  running.reserve(batches.size());
-  for (auto& [initiator, batch] : batches) {
-    running.push_back(
-        start(loop_, hosts_.measure(initiator, std::move(batch.orders), patience(batch.transfers))));
-  }
-  std::vector<std::vector<ProbeResult>> results(step.meetings.size());
-  auto future = running.begin();
-  for (const auto& [initiator, batch] : batches) {
-    auto answers = co_await (future++)->get();
-    for (size_t i = 0; i < batch.meetings.size(); ++i) results[batch.meetings[i]] = std::move((*answers)[i]);
-    judge_.update(initiator, hosts_.view(initiator));
-  }
+  auto results = co_await run_errands(std::move(errands));
   const auto late = [](const auto& list) { return !list.empty() && list.front().has(Reason::host_stall); };
   if (step.together && std::ranges::any_of(results, late)) lead_ = std::min(2 * lead_, kLongestLead - 1s);
+  if (step.crowded || step.tentative) crowding_.sift(step, results);
   judge_.record(step, results, pass_ratio_, Clock::now());
-  co_await trace_routes(step, results);
+  co_return results;
 }
 
-Async<> Sweeper::trace_routes(const SweepStep& step, std::span<const std::vector<ProbeResult>> results) {
-  std::vector<Future<std::vector<std::vector<ProbeResult>>>> running;
-  for (size_t i = 0; i < results.size(); ++i) {
+// Each initiator gets all of its own in one request.
+Async<Sweeper::Results> Sweeper::run_errands(std::vector<Errand> errands) {
+  std::map<size_t, std::vector<size_t>> batches;
+  for (size_t i = 0; i < errands.size(); ++i) batches[errands[i].initiator].push_back(i);
+  std::vector<Async<Results>> requests;
+  for (const auto& [initiator, batch] : batches) {
     std::vector<Participants::Order> orders;
-    for (auto& task : judge_.traces_after(results[i]))
-      orders.push_back({step.meetings[i].responder, tuned(std::move(task))});
-    if (!orders.empty())
-      running.push_back(
-          start(loop_, hosts_.measure(step.meetings[i].initiator, std::move(orders), kTaskPatience)));
+    size_t transfers = 0;
+    for (const auto i : batch)
+      transfers += orders.emplace_back(std::move(errands[i].order)).task.ports.size();
+    requests.push_back(hosts_.measure(initiator, std::move(orders), patience(transfers)));
   }
-  for (const auto& future : running) {
-    const auto traces = co_await future.get();
-    judge_.record_traces(*traces);
+  auto answers = co_await all_of(loop_, std::move(requests));
+  Results results(errands.size());
+  for (auto [batch, answer] : std::views::zip(batches, answers)) {
+    for (auto [i, list] : std::views::zip(batch.second, answer)) results[i] = std::move(list);
+    judge_.update(batch.first, hosts_.view(batch.first));
   }
+  co_return results;
+}
+
+Async<> Sweeper::run_and_trace(const SweepStep& step) {
+  const auto results = co_await run_step(step);
+  if (options_.shape.cover) co_return;
+  std::vector<Errand> errands;
+  for (const auto& [meeting, list] : std::views::zip(step.meetings, results)) {
+    for (auto& task : coverage_.traces_after(list))
+      errands.push_back({meeting.initiator, {meeting.responder, tuned(std::move(task))}});
+  }
+  const auto traces = co_await run_errands(std::move(errands));
+  for (const auto& trace : traces | std::views::join) coverage_.record_route(trace.hops);
 }
 
 Async<> Sweeper::investigate() {

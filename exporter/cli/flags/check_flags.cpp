@@ -141,6 +141,11 @@ void CheckFlags::add_shape(CLI::App& command) {
       ->excludes(cross);
   add_parsed(command, "--pairs-file", "FILE", shape.cabled, read_pairs,
              "Ports that are cabled to each other on one host");
+  auto* cover = command.add_flag("--cover", shape.cover,
+                                 "Every port and every known cable between switches, in few rounds");
+  for (const auto* other : {"--quick", "--against", "--soak", "--loopback", "--cross-rail", "--at-once",
+                            "--bidirectional", "--both-ports", "--pairs-file"})
+    cover->excludes(other);
 }
 
 void CheckFlags::add_tuning(CLI::App& command) {

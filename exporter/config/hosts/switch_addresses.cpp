@@ -8,13 +8,19 @@ void SwitchAddresses::add(const Address& address, const Place& place) {
   entries_.push_back({address, static_cast<uint32_t>(names_.size())});
   names_ +=
       fmt::format("{}\n{}\n{}\n{}\n", place.here.name, place.here.port, place.there.name, place.there.port);
-  directions_ += !place.here.port.empty();
 }
 
 void SwitchAddresses::sort() {
   std::ranges::sort(entries_, {}, &Entry::address);
   entries_.shrink_to_fit();
   names_.shrink_to_fit();
+}
+
+std::vector<std::string> SwitchAddresses::all() const {
+  std::vector<std::string> addresses;
+  addresses.reserve(entries_.size());
+  for (const auto& entry : entries_) addresses.push_back(to_string(entry.address));
+  return addresses;
 }
 
 std::optional<SwitchAddresses::Place> SwitchAddresses::find(const std::string& address) const {

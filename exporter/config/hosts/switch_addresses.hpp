@@ -23,8 +23,8 @@ class SwitchAddresses {
   void sort();
 
   std::optional<Place> find(const std::string& address) const;
-  // Of the ports: each is one direction of one cable.
-  size_t directions() const { return directions_; }
+  bool empty() const { return entries_.empty(); }
+  std::vector<std::string> all() const;
 
  private:
   struct Entry {
@@ -34,7 +34,6 @@ class SwitchAddresses {
 
   std::vector<Entry> entries_;
   std::string names_;
-  size_t directions_ = 0;
 };
 
 }  // namespace fabricprobe

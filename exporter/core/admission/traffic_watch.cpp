@@ -38,21 +38,24 @@ void TrafficWatch::sample(const std::optional<Traffic>& traffic, Rate line_rate,
   if (!traffic) return;
   if (!watched_since_) watched_since_ = at;
   if (!before) return;
-  const std::array moved{std::max(growth(before->transmitted, traffic->transmitted),
-                                  growth(before->received, traffic->received)),
-                         std::max(growth(before->netdev_transmitted, traffic->netdev_transmitted),
-                                  growth(before->netdev_received, traffic->netdev_received))};
+  const std::array sent{growth(before->transmitted, traffic->transmitted),
+                        growth(before->netdev_transmitted, traffic->netdev_transmitted)};
+  const std::array received{growth(before->received, traffic->received),
+                            growth(before->netdev_received, traffic->netdev_received)};
   const bool during_own_transfer = at > own_from_ && (own_transfers_ > 0 || from < own_until_);
   auto threshold = std::min(line_rate * kJobShare, kSurelyAJob);
   if (from < paced_until_) threshold.bytes_per_second += own_pace_.bytes_per_second;
   for (size_t i = 0; i < meters_.size(); ++i) {
+    // A check runs both directions at once, and each must use up its own excuse.
+    const auto [less, moved] = std::minmax(sent[i], received[i]);
+    const auto both_ways = moved + (overlapped_ ? less : 0);
     if (during_own_transfer) {
-      meters_[i].own_unseen -= static_cast<int64_t>(moved[i]);
+      meters_[i].own_unseen -= static_cast<int64_t>(both_ways);
       continue;
     }
-    const auto own = meters_[i].take_own(moved[i], from, own_until_);
+    const auto own = std::min(moved, meters_[i].take_own(both_ways, from, own_until_));
     counts_late_ |= own > kLateBytes;
-    if (moved[i] - own <= threshold.bytes_in(std::max(at - from, kShortestInterval))) continue;
+    if (moved - own <= threshold.bytes_in(std::max(at - from, kShortestInterval))) continue;
     last_used_ = at;
     if (from >= agent_until_) last_job_ = at;
   }
@@ -63,7 +66,9 @@ bool TrafficWatch::settled(Time now) const {
 }
 
 void TrafficWatch::own_transfer_begins(Time now) {
-  if (own_transfers_++ == 0 && last_sample_ >= own_until_) own_from_ = now;
+  const bool is_first = own_transfers_++ == 0 && last_sample_ >= own_until_;
+  if (is_first) own_from_ = now;
+  overlapped_ = !is_first;
 }
 
 void TrafficWatch::own_transfer_ends(Time now, uint64_t bytes) {

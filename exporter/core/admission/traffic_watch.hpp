@@ -52,7 +52,7 @@ class TrafficWatch {
     uint64_t excused = 0;
     Time excused_until{};
 
-    // Of `moved` bytes since `from`, takes those that are the exporter's own.
+    // Of `moved` bytes since `from`, takes those that may be the exporter's own.
     uint64_t take_own(uint64_t moved, Time from, Time own_until);
   };
 
@@ -64,6 +64,7 @@ class TrafficWatch {
   Time agent_until_{};
 
   int own_transfers_ = 0;
+  bool overlapped_ = false;
   Time own_from_{};
   Time own_until_{};
   std::array<Meter, 2> meters_;  // of RDMA, and of the netdev

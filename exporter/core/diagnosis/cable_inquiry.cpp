@@ -8,6 +8,8 @@ namespace fabricprobe {
 namespace {
 
 constexpr size_t kRoutesWatched = 6;
+// A lossy cable lets a probe pass now and then. A parallel link lets its labels pass every time.
+constexpr int kPassesOfAParallelLink = 4;
 
 // Whether the way to the peer failed. Nothing if the probe does not tell.
 std::optional<bool> fails_outward(const ProbeResult& result) {
@@ -76,7 +78,16 @@ Step CableInquiry::probe(size_t route, Duration delay, const InquiryContext& con
 
 std::optional<Step> CableInquiry::next_in_compare(InquiryContext& context, Time now) {
   const auto hop = failing_hop(routes_);
-  if (hop) fault_ = fault_at(*hop, context, now);
+  const auto fault = hop ? fault_at(*hop, context, now) : std::nullopt;
+  const auto may_be_luck = [&](const TracedRoute& route) {
+    return route.passed && route.lows == 0 && route.passes < kPassesOfAParallelLink &&
+           route.shares(routes_.front(), *hop);
+  };
+  if (fault && skips_ == 0) {
+    if (const auto lucky = std::ranges::find_if(routes_, may_be_luck); lucky != routes_.end())
+      return probe(lucky - routes_.begin(), 0s, context);
+  }
+  fault_ = fault;
   if (fault_) {
     hop_ = *hop;
     const auto first = routes_.front();
@@ -172,6 +183,7 @@ void CableInquiry::record_probe(const ProbeResult* result, Time now) {
   }
   auto& route = routes_[*probing_];
   route.passed |= !*low;
+  route.passes += !*low;
   // A job without gaps holds a link at a ceiling just as a bad cable does.
   if (routes_.front().passed || (*low && result->congested && result->steady_jobs)) phase_ = Phase::ended;
   if (!*low) return;
@@ -235,7 +247,7 @@ Cable CableInquiry::cable_at(size_t hop, const InquiryContext& context) const {
   bool parallel = false;
   for (const auto& route : routes_) {
     const bool takes_it = route.shares(first, hop);
-    parallel |= takes_it && route.passed;
+    parallel |= takes_it && route.passed && route.lows == 0;
     if (route.link.peer != first.link.peer || route.hops.size() != first.hops.size()) continue;
     last.insert(route.hops.back());
     if (takes_it) far.insert(route.hops[hop]);

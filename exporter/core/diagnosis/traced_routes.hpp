@@ -15,6 +15,7 @@ struct TracedRoute {
   std::string peer_gateway;
 
   bool passed = false;
+  int passes = 0;
   int lows = 0;
   int misses = 0;  // probes that told nothing
   int resent = 0;

@@ -38,7 +38,7 @@ inline void validate(const Tuning& tuning) {
               within(tuning.queue_pairs, 1U, kMaxQueuePairs) &&
               within(tuning.duration, 0s, kMaxTransferTime) &&
               within(tuning.line_rate, Rate::megabits(1), Rate::gigabits(12800)) &&
-              tuning.ports_on_slot >= 1 && tuning.ports_on_slot <= kMaxPorts,
+              tuning.ports_on_slot >= 1 && tuning.ports_on_slot <= kMaxPorts && tuning.rails_at_once >= 1,
           "tuning");
 }
 inline void validate(const Measure& measure) {
@@ -100,7 +100,7 @@ FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem
 FABRICPROBE_JSON(TracePlan, hop, address, asks_twice)
 FABRICPROBE_JSON(Tuning, duration, message_bytes, messages, timeout, queue_pairs, numa_node, connection,
                  force, bursts, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
-                 ports_on_slot)
+                 ports_on_slot, rails_at_once)
 FABRICPROBE_JSON(Task, tuning, purpose, initiator, responder, ports, responder_port, rail_shift, transfer,
                  flow_label, requester, single_route, trace)
 

@@ -60,6 +60,7 @@ struct Open {
 struct Opened {
   std::vector<Attempt<EndpointAddress>> addresses;
 };
+// Light probes share one Connected, one Finish and one Finished. Each timed transfer has its own.
 struct Connected {
   std::vector<std::optional<Problem>> problems;
   std::optional<Ece> ece;  // of a timed transfer: what the responder agreed to

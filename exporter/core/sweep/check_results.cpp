@@ -24,8 +24,9 @@ int CheckResults::exit_code() const {
     return 1;
   const bool all_answered = std::ranges::all_of(
       hosts, [](const Host& host) { return host.unreachable.empty() && !host.none_chosen; });
-  return interrupted || links.empty() || !all_answered || std::ranges::any_of(links, &Link::unmeasured) ? 2
-                                                                                                        : 0;
+  const bool complete = !interrupted && !links.empty() && all_answered && directions_missed.empty() &&
+                        std::ranges::none_of(links, &Link::unmeasured);
+  return complete ? 0 : 2;
 }
 
 }  // namespace fabricprobe

@@ -64,6 +64,8 @@ struct CheckResults {
   // Each direction of the cables between switches that the cabling file lists, and those that a probe took.
   size_t cable_directions = 0;
   std::set<std::string> directions_covered;
+  bool must_cover = false;
+  std::vector<std::string> directions_missed;  // in words, if all were to be covered
   std::string command;
   double pass_ratio = 0;
   bool against_line_rate = false;

@@ -11,6 +11,8 @@ namespace fabricprobe {
 namespace {
 
 constexpr double kMostLinks = 20e6;
+// After the first, they are only for the ports that have not passed yet.
+constexpr size_t kCoverRounds = 4;
 
 // A port that nobody expects to work is left out, unless its opposite number does.
 bool is_dark(const PortView& port) {
@@ -55,13 +57,20 @@ Result<SweepPlan> SweepPlan::make(std::vector<Participant> participants, SweepSh
     // With an odd number of hosts, a quick check needs a second round for the one that had the bye.
     plan.pair_rounds_ = std::min(Tournament(fresh).rounds(), shape.quick ? 1 + fresh % 2 : fresh);
   }
+  if (shape.cover) {
+    plan.pair_rounds_ = fresh > 1 ? kCoverRounds : 0;
+    std::ranges::stable_sort(plan.fresh_, {}, [&](size_t i) {
+      const auto& ports = participants[i].view.ports;
+      return ports.empty() ? "" : ports.front().neighbor.value_or(SwitchPort()).name;
+    });
+  }
   if (!shape.cabled.empty()) plan.pair_rounds_ = 0;
   plan.loopback_ = shape.loopback || !shape.cabled.empty();
 
   const auto per_round = static_cast<double>(participants.size() * most_ports *
                                              (shape.cross_rail ? most_ports : 1) * shape.kinds.size());
   if (per_round * static_cast<double>(plan.pair_rounds_) > kMostLinks) {
-    return error("that is over {} million links; use --quick, --against or fewer operations",
+    return error("that is over {} million links; use --cover, --quick, --against or fewer operations",
                  kMostLinks / 1e6);
   }
   plan.participants_ = std::move(participants);
@@ -69,7 +78,18 @@ Result<SweepPlan> SweepPlan::make(std::vector<Participant> participants, SweepSh
   return plan;
 }
 
+// Hosts next to each other mostly share their leaves, so their flows do not collide.
+std::vector<SweepPlan::Pair> SweepPlan::neighbours(size_t round) const {
+  const size_t distance = 1 + round / 2;
+  std::vector<Pair> pairs;
+  for (size_t i = 0; i + distance < fresh_.size(); ++i) {
+    if (i / distance % 2 == round % 2) pairs.emplace_back(fresh_[i], fresh_[i + distance]);
+  }
+  return pairs;
+}
+
 std::vector<SweepPlan::Pair> SweepPlan::pairs(size_t round) const {
+  if (shape_.cover && round < pair_rounds_) return neighbours(round);
   std::vector<Pair> pairs;
   const Tournament tournament(fresh_.size());
   for (size_t i = 0; i < fresh_.size(); ++i) {

@@ -32,6 +32,7 @@ std::string card_of(const PortView& port);
 struct SweepShape {
   std::vector<std::optional<TransferKind>> kinds;
   bool quick = false;
+  bool cover = false;  // every port and every known cable, not every pair
   bool loopback = false;
   bool cross_rail = false;
   bool bidirectional = false;
@@ -53,13 +54,30 @@ struct PlannedMeeting {
   std::optional<TransferKind> transfer;
   std::vector<Link> links;  // several only if they are matched by rail
   uint32_t ports_on_slot = 1;
-  uint32_t flow_label = 1;
+  uint32_t flow_label = 0;  // 0 until one is drawn
+  uint32_t rails_at_once = 1;
 };
 
-// Meetings that run side by side. Unless they are `together`, no host is in two of them.
+// Meetings that run side by side. Those of one host take turns, unless the step is `together` or `crowded`.
 struct SweepStep {
   std::vector<PlannedMeeting> meetings;
-  bool together = false;  // all start at one instant
+  bool together = false;  // all start at one instant, and are judged under each other's load
+  bool crowded = false;   // they overlap only to save time
+
+  bool tentative = false;  // what falls short is no verdict, since the pairs may have collided
+
+  size_t link_count() const {
+    size_t count = 0;
+    for (const auto& meeting : meetings) count += meeting.links.size();
+    return count;
+  }
+  // Says whether anything is left.
+  bool keep_links(auto wanted) {
+    for (auto& meeting : meetings)
+      std::erase_if(meeting.links, [&](const PlannedMeeting::Link& link) { return !wanted(meeting, link); });
+    std::erase_if(meetings, [](const PlannedMeeting& meeting) { return meeting.links.empty(); });
+    return !meetings.empty();
+  }
 };
 
 // Which links a check measures, and in what order.
@@ -77,6 +95,7 @@ class SweepPlan {
   using Batch = std::vector<PlannedMeeting::Link>;
 
   std::vector<Pair> pairs(size_t round) const;
+  std::vector<Pair> neighbours(size_t round) const;
   std::vector<Batch> batches(const Pair& pair) const;
   std::vector<PlannedMeeting::Link> links(const Pair& pair) const;
   void add_meetings(SweepStep& step, const Pair& pair, const Batch& batch,

@@ -50,34 +50,8 @@ SweepJudge::SweepJudge(CheckResults& findings, std::span<const Participant> part
   }
 }
 
-void SweepJudge::set_switches(std::shared_ptr<const SwitchAddresses> switches) {
+void SweepJudge::set_switches(const std::shared_ptr<const SwitchAddresses>& switches) {
   for (auto& member : members_) member.diagnosis.set_switches(switches);
-  findings_.cable_directions = switches->directions();
-  switches_ = std::move(switches);
-}
-
-std::vector<Task> SweepJudge::traces_after(std::span<const ProbeResult> results) const {
-  std::vector<Task> traces;
-  for (const auto& result : results) {
-    // A READ's data takes the way back.
-    if (!result.routed || result.skipped() ||
-        result.ability(Role::initiator).direction() == Direction::receive ||
-        findings_.directions_covered.size() == findings_.cable_directions)
-      continue;
-    const auto& [near, far] = result.ends.items;
-    traces.push_back(cable_check({near.port, far.node, far.port}, result.flow_label, near.node,
-                                 TracePlan{.asks_twice = false}));
-  }
-  return traces;
-}
-
-void SweepJudge::record_traces(std::span<const std::vector<ProbeResult>> traces) {
-  for (const auto& trace : traces | std::views::join) {
-    for (const auto& hop : trace.hops) {
-      if (const auto place = switches_->find(hop); place && !place->here.port.empty())
-        findings_.directions_covered.insert(hop);
-    }
-  }
 }
 
 void SweepJudge::update(size_t participant, const NodeView& view) {
@@ -98,7 +72,7 @@ void SweepJudge::update(size_t participant, const NodeView& view) {
 
 void SweepJudge::enter(SweepStep& step) {
   for (auto& meeting : step.meetings) {
-    meeting.flow_label = flow_label_from(random_.next());
+    if (meeting.flow_label == 0) meeting.flow_label = flow_label_from(random_.next());
     for (auto& link : meeting.links) {
       link.index = next_link_++;
       if (link.index < findings_.links.size()) continue;
@@ -228,9 +202,8 @@ bool SweepJudge::narrow(SweepStep& step) const {
   if (step.together)
     return std::ranges::any_of(step.meetings,
                                [&](const PlannedMeeting& meeting) { return !done(meeting.links.front()); });
-  for (auto& meeting : step.meetings) std::erase_if(meeting.links, done);
-  std::erase_if(step.meetings, [](const PlannedMeeting& meeting) { return meeting.links.empty(); });
-  return !step.meetings.empty();
+  return step.keep_links(
+      [&](const PlannedMeeting&, const PlannedMeeting::Link& link) { return !done(link); });
 }
 
 void SweepJudge::end_pass() {

@@ -25,10 +25,7 @@ class SweepJudge {
   SweepJudge(CheckResults& findings, std::span<const Participant> participants,
              const std::shared_ptr<const Cluster>& cluster, uint64_t seed);
 
-  void set_switches(std::shared_ptr<const SwitchAddresses> switches);
-  // While a known cable has not been taken: the traces that tell which ones a meeting's probes took.
-  std::vector<Task> traces_after(std::span<const ProbeResult> results) const;
-  void record_traces(std::span<const std::vector<ProbeResult>> traces);
+  void set_switches(const std::shared_ptr<const SwitchAddresses>& switches);
 
   // Gives the step's links their places in the findings. Each pass of a soak must enter the same steps.
   void enter(SweepStep& step);
@@ -88,7 +85,6 @@ class SweepJudge {
   std::unordered_map<std::string, size_t> by_name_;
   std::unordered_map<uint32_t, size_t> by_host_;
   std::unordered_map<std::string, uint32_t> detail_numbers_;
-  std::shared_ptr<const SwitchAddresses> switches_;
   Random random_;
   uint64_t last_task_id_ = 0;
   size_t next_link_ = 0;

@@ -28,6 +28,7 @@ struct Tuning {
   std::optional<uint64_t> group;
   std::optional<WallTime> start_at;
   uint32_t ports_on_slot = 1;  // that share the PCIe link meanwhile
+  uint32_t rails_at_once = 1;  // of one meeting
 };
 
 }  // namespace fabricprobe

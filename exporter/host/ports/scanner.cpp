@@ -182,7 +182,11 @@ void Scanner::read_device(const std::string& name, const Orders& orders) {
     // Reading the tables can take long, and a change of state must not wait for that.
     for (size_t i = 0; i < old->ports.size(); ++i) {
       const auto& port = old->ports[i].port;
-      const auto status = watched(old->ports[i]) ? sysfs_.status_since(port.id, port.status) : port.status;
+      // Each read is a command to the firmware, and an open device tells when an active port goes down.
+      const auto access = old->access.find(port.id.number);
+      const bool would_tell = port.status.active() && access != old->access.end() && access->second.device;
+      if (!watched(old->ports[i]) || (would_tell && !orders.after_event)) continue;
+      const auto status = sysfs_.status_since(port.id, port.status);
       if (status == port.status) continue;
       auto facts = *old;
       facts.ports[i].port.status = status;

@@ -41,6 +41,7 @@ class Scanner {
     Depth depth = Depth::tables;
     bool open_devices = true;
     bool with_physical = false;
+    bool after_event = false;
   };
 
   struct News {

@@ -152,7 +152,7 @@ std::vector<std::string> Setup::warnings() const {
         label));
   }
   if (auto twice = node_listed_twice(members)) warnings.push_back(std::move(*twice));
-  if (!config.cabling_file.empty() && cabling.own.empty() && cabling.addresses->directions() == 0)
+  if (!config.cabling_file.empty() && cabling.own.empty() && cabling.addresses->empty())
     warnings.push_back(
         fmt::format("{} lists no cable of {}", config.cabling_file.string(), shown_name(*this)));
   const auto unplaced =

@@ -9,6 +9,7 @@
 #include <asio/use_awaitable.hpp>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "probe/base/units.hpp"
 
@@ -74,6 +75,20 @@ Future<T> start(asio::io_context& loop, Async<T> work) {
     result.set(co_await std::move(pending));
   }(future, std::move(work)));
   return future;
+}
+
+// Runs them side by side. The values come in their order.
+template <typename T>
+Async<std::vector<T>> all_of(asio::io_context& loop, std::vector<Async<T>> works) {
+  std::vector<T> values;
+  std::vector<Future<T>> futures;
+  for (size_t i = 1; i < works.size(); ++i) futures.push_back(start(loop, std::move(works[i])));
+  if (!works.empty()) values.push_back(co_await std::move(works.front()));
+  for (const auto& future : futures) {
+    auto value = co_await future.get();
+    values.push_back(std::move(*value));
+  }
+  co_return values;
 }
 
 }  // namespace fabricprobe

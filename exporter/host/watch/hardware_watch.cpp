@@ -58,6 +58,7 @@ Async<> HardwareWatch::refresh() {
 Scanner::Orders HardwareWatch::next_orders(Time now, bool prompted) {
   Scanner::Orders orders{node_.settings().ports, Scanner::Depth::state,
                          !node_.paused() || node_.has_request()};
+  orders.after_event = prompted;
   if (std::exchange(devices_open_, orders.open_devices) != orders.open_devices) details_due_ = {};
   if (prompted || now < std::min(details_due_, tables_due_)) return orders;
   orders.depth = now >= tables_due_ ? Scanner::Depth::tables : Scanner::Depth::details;

@@ -22,6 +22,7 @@ class EndpointSet {
     EndpointAddress address;
     EndpointAddress remote;
     Measurement measured;
+    bool to_verify = false;
     std::shared_ptr<Endpoint> endpoint;
     std::optional<int> numa_node;
   };
@@ -37,8 +38,8 @@ class EndpointSet {
   // Must be followed by end_run() or close().
   virtual void begin_run(Time start_at) = 0;
   virtual Async<> end_run() = 0;
-  // Leaves in each end's `problem` what was wrong with the bytes, if asked to verify them.
-  virtual Async<> close(bool verify) = 0;
+  // Leaves in the `problem` of each end `to_verify` what was wrong with the bytes.
+  virtual Async<> close() = 0;
 
   std::vector<End> ends;
 };

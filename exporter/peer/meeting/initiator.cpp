@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <ranges>
+
 #include "exporter/peer/meeting/endpoint_set.hpp"
 #include "exporter/peer/meeting/reservation.hpp"
 
@@ -25,11 +27,10 @@ class Initiator {
     try {
       co_await light_probes();
       co_await report();
-      for (auto& probe : probes_) {
-        if (probe.finished()) continue;
-        auto measuring = probe.spec().count ? count(probe) : timed_transfer(probe);
+      for (auto probes = next_probes(); !probes.empty(); probes = next_probes()) {
+        auto measuring = probes.front()->spec().count ? count(*probes.front()) : timed_transfers(probes);
         co_await std::move(measuring);
-        reservation_.reset();
+        reservations_.clear();
         co_await report();
       }
     } catch (const ChannelError& failed) {
@@ -39,8 +40,8 @@ class Initiator {
         if (!probe.finished()) probe.stop(failed.problem, Role::responder);
       }
     }
-    co_await set_->close(false);
-    reservation_.reset();
+    co_await set_->close();
+    reservations_.clear();
     take_new_results();
 
     std::vector<ProbeResult> results;
@@ -50,6 +51,16 @@ class Initiator {
   }
 
  private:
+  // The pairs of a check run in step. If all began on one rail, their flows would collide on its uplinks.
+  std::vector<LinkProbe*> next_probes() {
+    const size_t first = task_.purpose == Purpose::check ? task_.flow_label : 0;
+    std::vector<LinkProbe*> probes;
+    for (size_t i = 0; i < probes_.size() && probes.size() < tuning_.rails_at_once; ++i) {
+      if (auto& probe = probes_[(first + i) % probes_.size()]; !probe.finished()) probes.push_back(&probe);
+    }
+    return probes;
+  }
+
   Async<> light_probes() {
     std::vector<LinkProbe*> probes;
     for (auto& probe : probes_) {
@@ -60,55 +71,79 @@ class Initiator {
     if (probes.empty()) co_return;
     co_await connect_and_run(probes);
     co_await peer_.send(Finish());
-    co_await set_->close(false);
+    co_await set_->close();
     const auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
     for (size_t i = 0; i < probes.size(); ++i) {
       if (!stopped_in_setup(*probes[i], i)) probes[i]->light_done(set_->ends[i].measured, finished.aftermath);
     }
   }
 
-  Async<> timed_transfer(LinkProbe& probe) {
-    auto spec = probe.spec();
-    spec.transfer->seed = prober_.random.next();
-    reservation_.emplace(prober_);
-    if (!co_await take_leases(probe)) co_return;
-    if (auto refusal = co_await reservation_->admit(probe.port(Role::initiator), task_.purpose,
-                                                    *spec.transfer, consent_)) {
-      probe.stop(std::move(*refusal), Role::initiator);
-      co_return co_await release_peer();
+  Async<> timed_transfers(std::vector<LinkProbe*> probes) {
+    const auto group = tuning_.group.value_or(prober_.random.next());
+    if (const auto refuser = co_await take_leases(group)) {
+      for (auto* probe : probes) probe->stop({Reason::lease, "other transfers were ahead"}, refuser);
+      co_return;
     }
-    set_->ends = {{.port = probe.port(Role::initiator), .spec = std::move(spec)}};
-    const std::vector<LinkProbe*> probes(1, &probe);
-    co_await connect_and_run(probes);
+    co_await admit(probes, group);
+    if (probes.empty()) co_return co_await release_peer();
+    const auto offered = co_await connect_and_run(probes);
 
-    const auto& end = set_->ends.front();
-    const bool ran = !end.problem;
-    const auto& plan = *end.spec.transfer;
-    const auto warm_up = plan.warm_up_messages * plan.message_bytes * end.spec.path.flow_labels.size();
-    const Finish outcome{end.measured.complete, ran && probe.falls_short(end.measured),
-                         end.measured.wire_time, end.measured.bytes > 0 ? warm_up + end.measured.bytes : 0};
-    co_await peer_.send(outcome);
-    co_await set_->close(outcome.complete);
-    EnumMap<Role, Observations> aftermath;
-    aftermath[Role::initiator] = co_await reservation_->finish(outcome);
-    aftermath[Role::initiator].problem = end.problem;
-    auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
-    aftermath[Role::responder] = std::move(finished.aftermath);
-    if (ran || !stopped_in_setup(probe, 0)) probe.transfer_done(end.measured, aftermath);
+    std::vector<Finish> outcomes;
+    std::vector<bool> ran;
+    for (auto [end, probe] : std::views::zip(set_->ends, probes)) {
+      const auto& plan = *end.spec.transfer;
+      const auto warm_up = plan.warm_up_messages * plan.message_bytes * end.spec.path.flow_labels.size();
+      ran.push_back(!end.problem);
+      outcomes.push_back({end.measured.complete, !end.problem && probe->falls_short(end.measured),
+                          end.measured.wire_time, end.measured.bytes > 0 ? warm_up + end.measured.bytes : 0});
+      end.to_verify = end.measured.complete;
+    }
+    for (const auto i : offered) co_await peer_.send(outcomes[i]);
+    co_await set_->close();
+    const auto own = co_await finish_all(prober_, reservations_, outcomes);
+    std::vector<EnumMap<Role, Observations>> aftermaths(probes.size());
+    for (const auto i : offered) {
+      auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
+      aftermaths[i][Role::responder] = std::move(finished.aftermath);
+    }
+    for (size_t i = 0; i < probes.size(); ++i) {
+      aftermaths[i][Role::initiator] = own[i];
+      aftermaths[i][Role::initiator].problem = set_->ends[i].problem;
+      if (ran[i] || !stopped_in_setup(*probes[i], i))
+        probes[i]->transfer_done(set_->ends[i].measured, aftermaths[i]);
+    }
+  }
+
+  // Leaves the probes whose ports may run, each with its end and its reservation.
+  Async<> admit(std::vector<LinkProbe*>& probes, uint64_t group) {
+    set_->ends.clear();
+    for (auto* probe : probes) {
+      auto spec = probe->spec();
+      spec.transfer->seed = prober_.random.next();
+      const auto& port = probe->port(Role::initiator);
+      if (reservations_.size() == set_->ends.size()) co_await add_reservation(prober_, reservations_, group);
+      if (auto refusal = co_await reservations_.back().admit(port, task_.purpose, *spec.transfer, consent_)) {
+        probe->stop(std::move(*refusal), Role::initiator);
+      } else {
+        set_->ends.push_back({.port = port, .spec = std::move(spec)});
+      }
+    }
+    std::erase_if(probes, [](const LinkProbe* probe) { return probe->finished(); });
+    if (reservations_.size() > probes.size()) reservations_.pop_back();
   }
 
   Async<> count(LinkProbe& probe) {
-    if (auto refusal =
-            reservation_.emplace(prober_).admit_count(probe.port(Role::initiator), probe.spec(), consent_))
+    auto& reservation = reservations_.emplace_back(prober_);
+    if (auto refusal = reservation.admit_count(probe.port(Role::initiator), probe.spec(), consent_))
       co_return probe.stop(std::move(*refusal), Role::initiator);
     set_->ends = {{.port = probe.port(Role::initiator), .spec = probe.spec()}};
     const std::vector<LinkProbe*> probes(1, &probe);
     co_await connect_and_run(probes);
     const Finish outcome;
     co_await peer_.send(outcome);
-    co_await set_->close(false);
+    co_await set_->close();
     EnumMap<Role, Observations> ends;
-    ends[Role::initiator] = co_await reservation_->finish(outcome);
+    ends[Role::initiator] = co_await reservation.finish(outcome);
     ends[Role::initiator].problem = set_->ends.front().measured.problem;
     ends[Role::initiator].counted = set_->ends.front().measured.counted;
     auto finished = co_await peer_.expect<Finished>(kAnswerPatience);
@@ -116,29 +151,30 @@ class Initiator {
     if (!stopped_in_setup(probe, 0)) probe.count_done(ends);
   }
 
-  Async<bool> take_leases(LinkProbe& probe) {
-    const auto group = tuning_.group.value_or(prober_.random.next());
+  // Tells which end could not give its lease, if one could not.
+  Async<std::optional<Role>> take_leases(uint64_t group) {
+    auto& reservation = reservations_.emplace_back(prober_);
     const bool own_first = leases_first(task_.initiator, task_.responder);
     bool own = true;
-    if (own_first) own = co_await reservation_->take_lease(group, Lease::kPatience + extra_);
+    if (own_first) own = co_await reservation.take_lease(group, Lease::kPatience + extra_);
     Reserved peers;
     if (own) {
       co_await peer_.send(Reserve{group, task_.transfer->memory});
       peers = co_await peer_.expect<Reserved>(Lease::kPatience + kAnswerPatience + extra_);
     }
     if (peers.granted && !own_first) {
-      own = co_await reservation_->take_lease(group, Lease::kPatience + extra_);
+      own = co_await reservation.take_lease(group, Lease::kPatience + extra_);
       if (!own) co_await release_peer();
     }
-    if (!own || !peers.granted)
-      probe.stop({Reason::lease, "other transfers were ahead"}, own ? Role::responder : Role::initiator);
-    co_return !probe.finished();
+    if (own && peers.granted) co_return std::nullopt;
+    co_return own ? Role::responder : Role::initiator;
   }
 
   Async<> release_peer() { co_await peer_.send(Release()); }
 
-  // Both ends connect at the same time, since over a dead link each waits a second.
-  Async<> connect_and_run(const std::vector<LinkProbe*>& probes) {
+  // Both ends connect at the same time, since over a dead link each waits a second. Returns the ends that the
+  // peer was offered.
+  Async<std::vector<size_t>> connect_and_run(const std::vector<LinkProbe*>& probes) {
     co_await set_->open();
     Open open{.purpose = task_.purpose, .force = consent_.force, .requester = consent_.requester};
     std::vector<size_t> offered;
@@ -154,6 +190,11 @@ class Initiator {
       set_->ends[i].problem = problem;
       at_fault_[i] = Role::responder;
     };
+    const bool timed = set_->ends.front().spec.transfer.has_value();
+    if (timed && offered.empty()) {
+      co_await release_peer();
+      co_return offered;
+    }
     co_await peer_.send(std::move(open));
     const auto opened = co_await peer_.expect<Opened>(kAnswerPatience + extra_);
     check_count(opened.addresses.size(), offered.size());
@@ -165,21 +206,28 @@ class Initiator {
       }
     }
     // With ECE the responder goes first, and this end takes the options that it agreed to.
-    auto& first = set_->ends.front();
-    const bool negotiates = !first.problem && first.remote.ece;
+    const bool negotiates =
+        std::ranges::any_of(set_->ends, [](const auto& end) { return !end.problem && end.remote.ece; });
     if (!negotiates) co_await set_->connect();
-    const auto connected = co_await peer_.expect<Connected>(kAnswerPatience);
-    if (negotiates) {
-      first.remote.ece = first.address.ece ? connected.ece : std::nullopt;
-      co_await set_->connect();
+    std::vector<std::optional<Problem>> problems;
+    for (size_t k = 0; k < (timed ? offered.size() : 1); ++k) {
+      const auto connected = co_await peer_.expect<Connected>(kAnswerPatience);
+      problems.append_range(connected.problems);
+      if (!timed) break;
+      if (auto& end = set_->ends[offered[k]]; end.remote.ece)
+        end.remote.ece = end.address.ece ? connected.ece : std::nullopt;
     }
-    check_count(connected.problems.size(), offered.size());
+    if (negotiates) co_await set_->connect();
+    check_count(problems.size(), offered.size());
     for (size_t k = 0; k < offered.size(); ++k) {
-      if (connected.problems[k]) peer_failed(offered[k], *connected.problems[k]);
+      if (problems[k]) peer_failed(offered[k], *problems[k]);
     }
-    if (reservation_ && !first.problem) first.problem = co_await reservation_->confirm();
+    for (auto [end, reservation] : std::views::zip(set_->ends, reservations_)) {
+      if (!end.problem) end.problem = co_await reservation.confirm();
+    }
     set_->begin_run(start_time());
     co_await set_->end_run();
+    co_return offered;
   }
 
   // A transfer that is meant to run beside others proves nothing if it misses them.
@@ -227,7 +275,7 @@ class Initiator {
   Conversation& peer_;
   std::vector<LinkProbe> probes_;
   std::vector<bool> told_;
-  std::optional<Reservation> reservation_;
+  Reservations reservations_;
   std::unique_ptr<EndpointSet> set_;
   std::vector<Role> at_fault_;  // for each end that has a problem
 };

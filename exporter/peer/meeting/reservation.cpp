@@ -130,4 +130,15 @@ Async<Observations> Reservation::finish(Finish outcome) {
   co_return aftermath;
 }
 
+Async<> add_reservation(Prober& prober, Reservations& reservations, uint64_t group) {
+  co_await reservations.emplace_back(prober).take_lease(group, 0s);
+}
+
+Async<std::vector<Observations>> finish_all(Prober& prober, Reservations& reservations,
+                                            std::vector<Finish> outcomes) {
+  std::vector<Async<Observations>> finishing;
+  for (auto& reservation : reservations) finishing.push_back(reservation.finish(outcomes[finishing.size()]));
+  return all_of(prober.loop, std::move(finishing));
+}
+
 }  // namespace fabricprobe

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "exporter/peer/meeting/prober.hpp"
 
 namespace fabricprobe {
@@ -41,5 +43,12 @@ class Reservation {
   std::optional<Admitted> admitted_;
   std::optional<PortId> counting_;
 };
+
+// One for each transfer of those that a meeting runs at once.
+using Reservations = std::list<Reservation>;
+// Adds one under the lease that the first holds for that group.
+Async<> add_reservation(Prober& prober, Reservations& reservations, uint64_t group);
+Async<std::vector<Observations>> finish_all(Prober& prober, Reservations& reservations,
+                                            std::vector<Finish> outcomes);
 
 }  // namespace fabricprobe

@@ -1,5 +1,7 @@
 #include "exporter/peer/meeting/responder.hpp"
 
+#include <ranges>
+
 #include "exporter/config/hosts/host_name.hpp"
 #include "exporter/peer/meeting/endpoint_set.hpp"
 #include "exporter/peer/meeting/reservation.hpp"
@@ -26,7 +28,7 @@ class Responder {
       failure = std::current_exception();
     }
     // This is how a lease expires: the QPs go first, so the next holder has the port to itself.
-    co_await set_->close(false);
+    co_await set_->close();
     if (failure) std::rethrow_exception(failure);
   }
 
@@ -34,17 +36,18 @@ class Responder {
   static Async<> handle(const auto&) { Conversation::out_of_turn(); }
 
   Async<> handle(Reserve reserve) {
-    if (reservation_) Conversation::out_of_turn();
+    if (!reservations_.empty()) Conversation::out_of_turn();
     extra_ = extra_patience(reserve.memory);
+    group_ = reserve.group;
     Reserved answer;
     answer.granted =
-        co_await reservation_.emplace(prober_).take_lease(reserve.group, Lease::kPatience + extra_);
-    if (!answer.granted) reservation_.reset();
+        co_await reservations_.emplace_back(prober_).take_lease(group_, Lease::kPatience + extra_);
+    if (!answer.granted) reservations_.clear();
     co_await peer_.send(answer);
   }
 
   Async<> handle(Release) {
-    reservation_.reset();
+    reservations_.clear();
     co_return;
   }
 
@@ -56,51 +59,79 @@ class Responder {
       opened.addresses.push_back(end.problem ? Attempt<EndpointAddress>(std::unexpect, *end.problem)
                                              : end.address);
     }
-    Message message = std::move(opened);
-    co_await peer_.send(message);
-
+    co_await peer_.send(std::move(opened));
     co_await set_->connect();
-    Connected connected;
-    Duration patience = kCallerPatience;
-    for (auto& end : set_->ends) {
-      if (reservation_ && !end.problem) end.problem = co_await reservation_->confirm();
-      connected.problems.push_back(end.problem);
-      if (end.problem) continue;
-      patience += end.spec.deadline();
-      if (end.spec.transfer) connected.ece = end.address.ece;
-      if (end.spec.count || (end.spec.transfer && end.spec.transfer->operation == Operation::send))
-        set_->begin_run(Clock::now());
-    }
-    message = std::move(connected);
-    co_await peer_.send(message);
-
-    const auto outcome = co_await peer_.expect<Finish>(patience);
-    co_await set_->close(outcome.complete);
-    Finished finished;
-    if (reservation_) finished.aftermath = co_await reservation_->finish(outcome);
-    if (!set_->ends.empty()) finished.aftermath.heard = set_->ends.front().measured.heard;
-    if (reservation_ && !set_->ends.empty()) {
-      finished.aftermath.problem = set_->ends.front().problem;
-      finished.aftermath.counted = set_->ends.front().measured.counted;
-    }
-    reservation_.reset();
-    message = std::move(finished);
-    co_await peer_.send(message);
+    auto steps = reservations_.empty() ? serve_light_probes() : serve_reserved();
+    co_await std::move(steps);
   }
 
-  // A timed transfer comes alone and under a lease, and a count alone. Light probes come one to a port.
+  Async<> serve_light_probes() {
+    Connected connected;
+    Duration patience = kCallerPatience;
+    for (const auto& end : set_->ends) {
+      connected.problems.push_back(end.problem);
+      if (!end.problem) patience += end.spec.deadline();
+    }
+    co_await peer_.send(std::move(connected));
+    co_await peer_.expect<Finish>(patience);
+    co_await set_->close();
+    Finished finished;
+    if (!set_->ends.empty()) finished.aftermath.heard = set_->ends.front().measured.heard;
+    co_await peer_.send(std::move(finished));
+  }
+
+  // Timed transfers, or a count.
+  Async<> serve_reserved() {
+    auto& ends = set_->ends;
+    Duration longest{};
+    bool takes_part = false;
+    for (auto [end, reservation] : std::views::zip(ends, reservations_)) {
+      if (!end.problem) end.problem = co_await reservation.confirm();
+      if (end.problem) continue;
+      longest = std::max(longest, end.spec.deadline());
+      takes_part |= end.spec.count || end.spec.transfer->operation == Operation::send;
+    }
+    if (takes_part) set_->begin_run(Clock::now());
+    // A caller whose own end has failed may offer nothing, and still goes through the steps.
+    for (size_t i = 0; i < reservations_.size(); ++i) {
+      Connected connected;
+      if (i < ends.size()) connected.problems.push_back(ends[i].problem);
+      if (i < ends.size() && !ends[i].problem && ends[i].spec.transfer) connected.ece = ends[i].address.ece;
+      co_await peer_.send(std::move(connected));
+    }
+
+    std::vector<Finish> outcomes;
+    while (outcomes.size() < reservations_.size())
+      outcomes.push_back(co_await peer_.expect<Finish>(kCallerPatience + longest));
+    for (auto [end, outcome] : std::views::zip(ends, outcomes)) end.to_verify = outcome.complete;
+    co_await set_->close();
+    auto aftermaths = co_await finish_all(prober_, reservations_, outcomes);
+    reservations_.clear();
+    for (auto [end, aftermath] : std::views::zip(ends, aftermaths)) {
+      aftermath.problem = end.problem;
+      aftermath.counted = end.measured.counted;
+    }
+    for (auto& aftermath : aftermaths) {
+      Finished finished{std::move(aftermath)};
+      co_await peer_.send(std::move(finished));
+    }
+  }
+
+  // Timed transfers come under a lease, and several only for a check. A count comes alone. Light probes come
+  // one to a port.
   Async<> admit(Open& open) {
-    const bool leased = reservation_.has_value();
+    const bool leased = !reservations_.empty();
     const bool counts = open.purpose == Purpose::loss_count && !leased;
-    if (counts) reservation_.emplace(prober_);
-    if (open.offers.size() > (reservation_ ? 1 : prober_.node.ports().size() * 2))
-      Conversation::out_of_turn();
+    if (counts) reservations_.emplace_back(prober_);
+    const bool alone = counts || (leased && open.purpose != Purpose::check);
+    if (open.offers.size() > (alone ? 1 : prober_.node.ports().size() * 2)) Conversation::out_of_turn();
     if (open.purpose == Purpose::check) prober_.node.hold_schedule(Clock::now());
     set_->ends.clear();
     const Consent consent{open.force, open.requester};
     for (auto& offer : open.offers) {
       if (offer.spec.transfer.has_value() != leased || offer.spec.count.has_value() != counts)
         Conversation::out_of_turn();
+      if (leased && !set_->ends.empty()) co_await add_reservation(prober_, reservations_, group_);
       auto& end = set_->ends.emplace_back();
       end = {
           .port = std::move(offer.port), .spec = std::move(offer.spec), .remote = std::move(offer.address)};
@@ -109,9 +140,10 @@ class Responder {
       } else if (prober_.node.refuses(open.requester, Clock::now())) {
         end.problem = Problem{Reason::paused};
       } else if (counts) {
-        end.problem = reservation_->admit_count(end.port, end.spec, consent);
+        end.problem = reservations_.back().admit_count(end.port, end.spec, consent);
       } else if (leased) {
-        end.problem = co_await reservation_->admit(end.port, open.purpose, *end.spec.transfer, consent);
+        end.problem =
+            co_await reservations_.back().admit(end.port, open.purpose, *end.spec.transfer, consent);
       }
     }
   }
@@ -141,7 +173,8 @@ class Responder {
   Conversation& peer_;
   std::string caller_;
   Duration extra_{};
-  std::optional<Reservation> reservation_;
+  uint64_t group_ = 0;
+  Reservations reservations_;
   std::unique_ptr<EndpointSet> set_;
 };
 

@@ -135,7 +135,7 @@ Async<> VerbsEndpoints::end_run() {
   });
 }
 
-Async<> VerbsEndpoints::close(bool verify) {
+Async<> VerbsEndpoints::close() {
   for (const auto& end : ends) {
     if (end.endpoint) end.endpoint->cancel();
   }
@@ -154,7 +154,7 @@ Async<> VerbsEndpoints::close(bool verify) {
     auto& end = ends[i];
     if (!end.endpoint) continue;
     // The job holds the last reference, so the QPs are destroyed on its thread.
-    auto job = [endpoint = std::move(end.endpoint), verify = verify && !end.problem] {
+    auto job = [endpoint = std::move(end.endpoint), verify = end.to_verify && !end.problem] {
       return verify ? endpoint->verify() : Attempt<void>();
     };
     pending.push_back({i, prober_.hardware.call(end.port, std::move(job), kVerbsPatience, end.numa_node)});

@@ -13,7 +13,7 @@ class VerbsEndpoints final : public EndpointSet {
   Async<> connect() override;
   void begin_run(Time start_at) override;
   Async<> end_run() override;
-  Async<> close(bool verify) override;
+  Async<> close() override;
 
  private:
   template <typename Value>

@@ -117,6 +117,13 @@ Section unmeasured_section(const CheckResults& findings) {
   return section;
 }
 
+Section missed_cables_section(const CheckResults& findings) {
+  Section section{.title = "Unmeasured cables between switches"};
+  for (const auto& cable : findings.directions_missed)
+    section.entries.push_back({printable(cable, kLongestFinding), "no probe could be steered over it"});
+  return section;
+}
+
 }  // namespace
 
 Tally tally_of(const CheckResults& findings) {
@@ -144,6 +151,8 @@ std::string summary_of(const CheckResults& findings) {
   if (findings.cable_directions > 0) {
     text += fmt::format("; covered {} of the {} directions of known cables between switches",
                         findings.directions_covered.size(), findings.cable_directions);
+  } else if (findings.must_cover) {
+    text += "; no cable between switches is known";
   }
   if (findings.interrupted) text += "; interrupted";
   return text;
@@ -162,6 +171,7 @@ std::vector<Section> sections_of(const CheckResults& findings, size_t limit) {
       capped(suspects_section(findings, {.title = "Warnings"}, findings.warnings), limit),
       capped(unreachable_section(findings), limit),
       capped(unmeasured_section(findings), limit),
+      capped(missed_cables_section(findings), limit),
       capped(hardware_notes(findings), limit)};
   std::erase_if(sections, [](const Section& section) { return section.entries.empty(); });
   return sections;

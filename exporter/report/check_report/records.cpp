@@ -84,6 +84,7 @@ Json summary_record(const CheckResults& findings) {
   json["passed_on_repeat"] = tally.passed_on_repeat;
   json["cable_directions_known"] = findings.cable_directions;
   json["cable_directions_covered"] = findings.directions_covered.size();
+  json["cable_directions_missed"] = findings.directions_missed;
   json["began_timestamp_seconds"] = to_seconds(findings.began.time_since_epoch());
   json["duration_seconds"] = to_seconds(findings.took);
   json["interrupted"] = findings.interrupted;

@@ -27,13 +27,18 @@ scrape_cost() {
 p99() { scrapes 1000 http://198.18.0.1:18520/metrics --rate 50/s | sort --general-numeric-sort | awk 'NR == 990 {printf "%.1f", $1 * 1000}'; }
 
 echo "Real exporters on the verbs double, each with 8 rails at 400 Gb/s"
-fleet_up 2
+fleet_make 2
+# Counting takes CPU time, so the other node does it.
+commands=$FLEET/n2/double/firmware_commands
+: >"$commands"
+fleet_start
 eventually 120 passing n1 8 >/dev/null
 before=$(cpu_of_n1)
-: >"$FLEET/dry"
+truncate --size=0 "$FLEET/dry" "$commands"
 sleep 120
 echo "default settings, over 120 s: $(calculate "($(cpu_of_n1) - $before) / 120 * 100")% of a core;" \
   "the send queue ran dry in $(grep --count --invert-match '^0' "$FLEET/dry") of $(wc --lines <"$FLEET/dry") transfers"
+echo "calls and reads that are firmware commands on mlx5: $(($(wc --bytes <"$commands") / 120)) a second"
 
 (cd "$work" && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download prometheus-node-exporter && dpkg-deb --extract ./*.deb .)
 in_fleet sh -c 'echo $$ >"$0" && exec "$@"' "$work/pid" "$work/usr/bin/prometheus-node-exporter" --path.sysfs="$FLEET/n1/sys" \

@@ -59,7 +59,7 @@ constexpr std::string_view kSwitchRows =
 
 TEST(CableNames, ComeFromTheCablingFileAndClaimNoMoreThanIsKnown) {
   const auto names = parse_cabling(kSwitchRows, "").value().addresses;
-  EXPECT_EQ(names.directions(), 2);
+  EXPECT_EQ(names.all().size(), 3);
   EXPECT_EQ(describe(Cable::between("10.1.0.254", "10.0.0.1", true, true, names)),
             "the cable from Leaf1 port swp49 to spine2 port swp1");
   EXPECT_EQ(describe(Cable::between("10.1.0.254", "10.0.0.1", true, false, names)),

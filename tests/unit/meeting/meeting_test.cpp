@@ -111,7 +111,7 @@ class Host final : public Prober {
       }
     }
     Async<> end_run() override { co_return; }
-    Async<> close(bool /*verify*/) override { co_return; }
+    Async<> close() override { co_return; }
     Host& host;
   };
 
