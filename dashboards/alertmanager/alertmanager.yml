@@ -11,6 +11,8 @@ route:
       receiver: nobody
     - matchers: ['severity="critical"']
       receiver: page
+      # In a shared group, the repair of one cable would page again for the others.
+      group_by: [job, alertname, cable]
 
 receivers:
   - name: nobody

@@ -38,6 +38,14 @@ int lanes_of(uint32_t code) {
   return code == 0 || code > 16 ? 0 : kLanes[std::countr_zero(code)];
 }
 
+// Each speed is a bit that doubles it, but for FDR's 14. XDR has its own field, LinkSpeedExtActive2, which
+// older releases of libibmad do not know.
+double lane_gigabits_of(Attribute& port_info) {
+  if ((port_info.bytes[56] & 0x40) != 0) return 200;
+  const auto extended = port_info[IB_PORT_LINK_SPEED_EXT_ACTIVE_F];
+  return extended > 0 ? std::max(14.0, 12.5 * extended) : 2.5 * port_info[IB_PORT_LINK_SPEED_ACTIVE_F];
+}
+
 }  // namespace
 
 std::vector<PortId> linked_infiniband_ports() {
@@ -94,11 +102,8 @@ std::optional<Management::Node> Management::node(const Path& path) {
 std::optional<Management::Link> Management::link(const Path& path, int port) {
   return get(*agent_, own_port_, path, IB_ATTR_PORT_INFO, port).transform([](Attribute info) {
     const auto state = info[IB_PORT_PHYS_STATE_F];
-    // Both speeds are bits that double, but for FDR's 14.
-    const auto extended = info[IB_PORT_LINK_SPEED_EXT_ACTIVE_F];
     return Link{state == kDisabled, state == kLinkUp ? lanes_of(info[IB_PORT_LINK_WIDTH_ACTIVE_F]) : 0,
-                extended > 0 ? std::max(14.0, 12.5 * extended) : 2.5 * info[IB_PORT_LINK_SPEED_ACTIVE_F],
-                static_cast<int>(info[IB_PORT_LID_F])};
+                lane_gigabits_of(info), static_cast<int>(info[IB_PORT_LID_F])};
   });
 }
 

@@ -11,6 +11,7 @@
 
 #include "probe/base/descriptor.hpp"
 #include "probe/verbs/address.hpp"
+#include "probe/verbs/socket_address.hpp"
 
 namespace fabricprobe {
 namespace {
@@ -39,30 +40,6 @@ struct IpVersion {
 constexpr IpVersion kIpv4{AF_INET, IPPROTO_IP, IP_TTL, IP_TOS, IP_RECVERR, IP_RECVTTL, IP_TTL};
 constexpr IpVersion kIpv6{AF_INET6,     IPPROTO_IPV6,      IPV6_UNICAST_HOPS, IPV6_TCLASS,
                           IPV6_RECVERR, IPV6_RECVHOPLIMIT, IPV6_HOPLIMIT};
-
-union SocketAddress {
-  sockaddr any;
-  sockaddr_in v4;
-  sockaddr_in6 v6;
-
-  static SocketAddress of(const Address& address, uint16_t port, uint32_t flow_label = 0) {
-    SocketAddress result{};
-    if (is_ipv4(address)) {
-      result.v4 = {.sin_family = AF_INET, .sin_port = htons(port)};
-      std::memcpy(&result.v4.sin_addr, &address[12], sizeof(in_addr));
-    } else {
-      result.v6 = {AF_INET6, htons(port), htonl(flow_label), std::bit_cast<in6_addr>(address)};
-    }
-    return result;
-  }
-
-  Address address() const {
-    if (any.sa_family == AF_INET6) return std::bit_cast<Address>(v6.sin6_addr);
-    Address mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
-    std::memcpy(&mapped[12], &v4.sin_addr, sizeof(in_addr));
-    return mapped;
-  }
-};
 
 // One empty datagram, and the ICMP answer to it. Its socket lives until then.
 class Datagram {

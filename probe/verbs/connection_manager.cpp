@@ -1,35 +1,16 @@
 #include "probe/verbs/connection_manager.hpp"
 
-#include <cstring>
-
 #include "probe/base/descriptor.hpp"
 #include "probe/base/random.hpp"
 #include "probe/base/text.hpp"
 #include "probe/verbs/errors.hpp"
+#include "probe/verbs/socket_address.hpp"
 
 namespace fabricprobe {
 namespace {
 
 constexpr Duration kConnectDeadline = 3s;
 constexpr int kResolveMilliseconds = 1500;
-
-class CmAddress {
- public:
-  CmAddress(const Address& ip, uint16_t port) {
-    if (is_ipv4(ip)) {
-      auto& v4 = reinterpret_cast<sockaddr_in&>(storage_) = {.sin_family = AF_INET, .sin_port = htons(port)};
-      std::memcpy(&v4.sin_addr, &ip[12], sizeof v4.sin_addr);
-    } else {
-      auto& v6 =
-          reinterpret_cast<sockaddr_in6&>(storage_) = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
-      std::memcpy(&v6.sin6_addr, ip.data(), ip.size());
-    }
-  }
-  sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage_); }
-
- private:
-  sockaddr_storage storage_{};
-};
 
 rdma_conn_param connection_parameters(const ConnectionManager::Request& request, size_t index) {
   return {.responder_resources = read_depth(request.remote.port, request.local),
@@ -76,7 +57,8 @@ Attempt<rdma_cm_id*> ConnectionManager::new_id() {
 Attempt<void> ConnectionManager::listen() {
   rendezvous_.token = fresh_seed();
   return new_id().and_then([this](rdma_cm_id* id) {
-    return checked(rdma_bind_addr(id, CmAddress(rendezvous_.ip, 0).get()), "rdma_bind_addr")
+    auto own = SocketAddress::of(rendezvous_.ip, 0);
+    return checked(rdma_bind_addr(id, &own.any), "rdma_bind_addr")
         .and_then([&] { return checked(rdma_listen(id, 4), "rdma_listen"); })
         .transform([&] { rendezvous_.port = ntohs(rdma_get_src_port(id)); });
   });
@@ -148,9 +130,9 @@ Attempt<void> ConnectionManager::call(const Request& request, size_t index) {
   return checked(rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &service_type, sizeof service_type),
                  "rdma_set_option")
       .and_then([&] {
-        return checked(rdma_resolve_addr(*id, CmAddress(rendezvous_.ip, 0).get(),
-                                         CmAddress(peer.ip, peer.port).get(), kResolveMilliseconds),
-                       "rdma_resolve_addr");
+        auto from = SocketAddress::of(rendezvous_.ip, 0);
+        auto to = SocketAddress::of(peer.ip, peer.port);
+        return checked(rdma_resolve_addr(*id, &from.any, &to.any, kResolveMilliseconds), "rdma_resolve_addr");
       })
       .and_then([&] { return await({RDMA_CM_EVENT_ADDR_RESOLVED}); })
       .and_then(

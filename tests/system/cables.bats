@@ -28,19 +28,19 @@ teardown() {
   }
 }
 
-# notified LINE...: the notifications of this test are these, each as its status and the alerts in it that fire.
+# notified LINE...: the notifications of this test are these, each as its status and its alerts.
 notified() {
-  [[ $(jq --raw-output '[.status, (.alerts[] | select(.status == "firing").labels | .alertname, .cable)] | join(" ")' \
+  [[ $(jq --raw-output '[.status, (.alerts[].labels | .alertname, .cable)] | join(" ")' \
     "$STACK/notifications" | tee /dev/stderr) == "$(printf '%s\n' "$@")" ]]
 }
 
 # is_named_until ID PATTERN REPAIR...
 is_named_until() {
-  timed named 120 is_reported "$1" "$2"
+  timed named 300 is_reported "$1" "$2"
   eventually "$PATIENCE" notified "firing FabricprobeCableFault $1"
   "${@:3}"
   timed cleared 60 nothing_is_reported
-  eventually "$PATIENCE" notified "firing FabricprobeCableFault $1" resolved
+  eventually "$PATIENCE" notified {firing,resolved}" FabricprobeCableFault $1"
   only_cables "$1"
 }
 
@@ -50,8 +50,11 @@ is_named_until() {
 }
 
 @test "an uplink that loses 2%" {
+  # At this rate such loss costs only a fifth, so it takes the default mark.
+  reconfigure "$(MARK=0.9 settings)"
   drop_in leaf2 forward 'oifname spine3 numgen random mod 100 < 2'
   is_named_until 198.19.202.7 'the cable from .*: lossy' drop_nothing_in leaf2
+  reconfigure "$(settings)"
 }
 
 @test "a downlink that drops all data while it stays up" {

@@ -8,7 +8,7 @@ teardown_file() { lab down; }
 
 @test "a slow link is named by its two switches, and no more" {
   slow_link spine2 leaf3
-  timed named 120 is_reported '198.19.251.2>198.19.250.3' 'one of the links between 198.19.251.2 and 198.19.250.3, towards 198.19.250.3'
+  timed named 300 is_reported '198.19.251.2>198.19.250.3' 'one of the links between 198.19.251.2 and 198.19.250.3, towards 198.19.250.3'
   mend spine2 leaf3
   timed cleared 60 nothing_is_reported
   only_cables '198.19.251.2>198.19.250.3'

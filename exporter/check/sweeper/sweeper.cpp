@@ -83,7 +83,7 @@ Async<> Sweeper::run_round(std::vector<SweepStep> steps, std::optional<Time> soa
   for (auto& step : steps) judge_.enter(step);
   for (const auto& kind : options_.shape.kinds) {
     // Each end of a transfer in GPU memory takes a process, and memory on the GPU.
-    if (!kind || kind->memory != Memory::host || options_.shape.cross_rail || sees_jobs() || over()) continue;
+    if (!kind || kind->memory != Memory::host || over() || !may_crowd()) continue;
     const auto crowded = crowding_.crowd(steps, *kind);
     co_await run_and_trace(crowded);
   }
@@ -109,16 +109,21 @@ Async<> Sweeper::run_what_is_left(SweepStep step) {
 }
 
 // Jobs anywhere in the fleet may share the uplinks, so beside them a host loads one port at a time.
-bool Sweeper::sees_jobs() const {
-  return std::ranges::any_of(std::views::iota(0UZ, plan_.participants().size()), [this](size_t participant) {
+bool Sweeper::may_crowd() const {
+  const auto may_have_a_job = [this](const PortView& port) {
+    return options_.tuning.force ? port.occupied.has_value() : port.occupied == Reason::busy;
+  };
+  const auto sees_jobs = [&](size_t participant) {
     const auto& view = hosts_.view(participant);
-    return view.job_ago || std::ranges::contains(view.ports, Reason::busy, &PortView::occupied);
-  });
+    return view.job_ago || std::ranges::any_of(view.ports, may_have_a_job);
+  };
+  return !options_.shape.one_at_a_time && !options_.shape.cross_rail &&
+         std::ranges::none_of(std::views::iota(0UZ, plan_.participants().size()), sees_jobs);
 }
 
 Async<> Sweeper::learn_leaves() {
   for (int i = 0; i < kScoutings; ++i) {
-    const auto scouts = coverage_.scouts();
+    const auto scouts = coverage_.scouts(options_.shape.kinds.front());
     std::vector<Errand> errands;
     for (const auto& scout : scouts) {
       auto task = tuned(judge_.task_for(scout));

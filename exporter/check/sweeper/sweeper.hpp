@@ -38,7 +38,7 @@ class Sweeper {
   Async<> learn_leaves();
   Async<> cover_cables();
   Async<> repeat_doubtful();
-  bool sees_jobs() const;
+  bool may_crowd() const;
   Async<Results> run_step(const SweepStep& step);
   Async<Results> run_errands(std::vector<Errand> errands);
   Async<> run_and_trace(const SweepStep& step);

@@ -139,6 +139,10 @@ void CheckFlags::add_shape(CLI::App& command) {
       .add_flag("--both-ports", shape.whole_cards,
                 "All ports of a card at once, judged against their shared PCIe slot")
       ->excludes(cross);
+  command
+      .add_flag("--one-at-a-time", shape.one_at_a_time,
+                "One transfer at a time on each host, for the highest readings")
+      ->excludes("--at-once", "--bidirectional", "--both-ports");
   add_parsed(command, "--pairs-file", "FILE", shape.cabled, read_pairs,
              "Ports that are cabled to each other on one host");
   auto* cover = command.add_flag("--cover", shape.cover,

@@ -184,6 +184,11 @@ void CableInquiry::record_probe(const ProbeResult* result, Time now) {
   auto& route = routes_[*probing_];
   route.passed |= !*low;
   route.passes += !*low;
+  const auto has_port_fault = [&](Role role) {
+    return result->ends[role].health.explains(result->ability(role));
+  };
+  if (*low && (has_port_fault(Role::initiator) || (probing_ == 0 && has_port_fault(Role::responder))))
+    phase_ = Phase::ended;
   // A job without gaps holds a link at a ceiling just as a bad cable does.
   if (routes_.front().passed || (*low && result->congested && result->steady_jobs)) phase_ = Phase::ended;
   if (!*low) return;

@@ -35,18 +35,28 @@ std::vector<Task> Coverage::traces_after(std::span<const ProbeResult> results) c
   return traces;
 }
 
-std::vector<PlannedMeeting> Coverage::scouts() {
+Coverage::Passes Coverage::passes() const {
+  Passes passes;
+  for (const auto& link : findings_.links) {
+    if (!link.passed()) continue;
+    passes.emplace(link.host, link.port, link.transfer, Role::initiator);
+    passes.emplace(link.peer, link.peer_port, link.transfer, Role::responder);
+  }
+  return passes;
+}
+
+std::vector<PlannedMeeting> Coverage::scouts(const std::optional<TransferKind>& kind) {
   std::vector<PlannedMeeting> scouts;
   if (is_complete() || participants_.size() < 2) return scouts;
-  std::set<std::pair<uint32_t, uint8_t>> passed;
-  for (const auto& link : findings_.links) {
-    if (link.passed()) passed.emplace(link.host, link.port);
-  }
+  const auto passed = passes();
   for (size_t i = 0; i < participants_.size(); ++i) {
     PlannedMeeting scout{i, (i + 1 + random_.next() % (participants_.size() - 1)) % participants_.size()};
     scout.flow_label = flow_label_from(random_.next());
     for (const auto port : participants_[i].ports) {
-      if (passed.contains({participants_[i].host, port}) && !leaf_of_.contains({i, port}))
+      const auto has_passed = [&](Role role) {
+        return passed.contains({participants_[i].host, port, kind, role});
+      };
+      if (std::ranges::all_of(values_of<Role>(), has_passed) && !leaf_of_.contains({i, port}))
         scout.links.push_back({port});
     }
     if (!scout.links.empty()) scouts.push_back(std::move(scout));
@@ -71,12 +81,7 @@ void Coverage::record_route(const Hops& hops) {
 }
 
 void Coverage::keep_what_is_lacking(std::vector<SweepStep>& round) const {
-  std::set<std::tuple<uint32_t, uint8_t, std::optional<TransferKind>, Role>> passed;
-  for (const auto& link : findings_.links) {
-    if (!link.passed()) continue;
-    passed.emplace(link.host, link.port, link.transfer, Role::initiator);
-    passed.emplace(link.peer, link.peer_port, link.transfer, Role::responder);
-  }
+  const auto passed = passes();
   const auto is_wanted = [&](const PlannedMeeting& meeting, const PlannedMeeting::Link& link) {
     const auto lacks = [&](Seat seat, Role role) {
       return !passed.contains({participants_[seat.participant].host, seat.port, meeting.transfer, role});

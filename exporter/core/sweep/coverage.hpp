@@ -28,8 +28,8 @@ class Coverage {
 
   // Cuts a round down to the links of ports that have not passed yet.
   void keep_what_is_lacking(std::vector<SweepStep>& round) const;
-  // Traces to a host far off, from the ports that have passed and whose leaves are not known yet.
-  std::vector<PlannedMeeting> scouts();
+  // Traces to a host far off, from the ports that have passed both ways and whose leaves are not known yet.
+  std::vector<PlannedMeeting> scouts(const std::optional<TransferKind>& kind);
   void record_leaves(const PlannedMeeting& scout, std::span<const ProbeResult> traces);
   // One round of probes at the cables that are left. In it, a port sends once and receives once.
   std::vector<Aim> next_aims(const std::optional<TransferKind>& kind);
@@ -53,6 +53,10 @@ class Coverage {
     std::vector<bool> wanted;  // by way
   };
 
+  // Each port, kind of transfer and role that has passed.
+  using Passes = std::set<std::tuple<uint32_t, uint8_t, std::optional<TransferKind>, Role>>;
+
+  Passes passes() const;
   bool is_complete() const { return findings_.directions_covered.size() == findings_.cable_directions; }
   bool is_covered(const SwitchGraph::Way& way) const {
     return findings_.directions_covered.contains(way.address);

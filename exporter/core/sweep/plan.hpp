@@ -38,6 +38,7 @@ struct SweepShape {
   bool bidirectional = false;
   bool whole_cards = false;
   bool at_once = false;
+  bool one_at_a_time = false;       // on each host
   std::vector<CabledPorts> cabled;  // instead of links between hosts
 };
 

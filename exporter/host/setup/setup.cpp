@@ -59,6 +59,14 @@ Result<void> read_files(Setup& setup) {
   return done;
 }
 
+Result<std::vector<std::string>> whole_answer(const Config& config, std::vector<std::string> dns_peers) {
+  if (!fills_a_dns_answer(dns_peers)) return dns_peers;
+  return error(
+      "peers_dns: {} has more addresses than DNS can list whole (4,000, or 2,300 of IPv6): split the "
+      "fleet, or use peers_file",
+      config.peers_dns);
+}
+
 }  // namespace
 
 Result<Config> ConfigSource::read() const {
@@ -76,7 +84,10 @@ Result<GpuPairing> read_declared_gpus(const Config& config) {
 }
 
 Result<std::vector<std::string>> find_peers(const Config& config) {
-  return config.peers_dns.empty() ? listed_peers(config) : look_up_peers(config.peers_dns);
+  if (config.peers_dns.empty()) return listed_peers(config);
+  return look_up_peers(config.peers_dns).and_then([&](auto peers) {
+    return whole_answer(config, std::move(peers));
+  });
 }
 
 Result<std::vector<std::string>> look_up_peers(const std::string& name) {
@@ -96,16 +107,11 @@ bool fills_a_dns_answer(const std::vector<std::string>& addresses) {
 }
 
 Result<Setup> Setup::load(Config config, std::vector<std::string> dns_peers, KeyUse key_use) {
-  if (fills_a_dns_answer(dns_peers)) {
-    return error(
-        "peers_dns: {} has more addresses than DNS can list whole (4,000, or 2,300 of IPv6): split the "
-        "fleet, or use peers_file",
-        config.peers_dns);
-  }
   Setup setup{.config = std::move(config)};
   setup.label = own_label(setup.config);
 
-  auto peers = setup.config.peers_dns.empty() ? listed_peers(setup.config) : std::move(dns_peers);
+  auto peers = setup.config.peers_dns.empty() ? listed_peers(setup.config)
+                                              : whole_answer(setup.config, std::move(dns_peers));
   if (!peers) return pass_on(peers);
   if (key_use == KeyUse::none) {
     setup.config.key_file.clear();
