@@ -50,11 +50,8 @@ is_named_until() {
 }
 
 @test "an uplink that loses 2%" {
-  # At this rate such loss costs only a fifth, so it takes the default mark.
-  reconfigure "$(MARK=0.9 settings)"
   drop_in leaf2 forward 'oifname spine3 numgen random mod 100 < 2'
   is_named_until 198.19.202.7 'the cable from .*: lossy' drop_nothing_in leaf2
-  reconfigure "$(settings)"
 }
 
 @test "a downlink that drops all data while it stays up" {

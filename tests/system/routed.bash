@@ -8,7 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../cluster/common.bash"
 # from the defaults.
 settings() {
   printf '%s\n' 'peers: n[1-6]' 'key_file: /etc/fabricprobe/key' "log_level: ${LOG_LEVEL:-info}" 'ports: {expected_rate: 50Mb/s}' \
-    "probe: {max_duty: 0.4, pass_ratio: ${MARK:-0.8}, quiet_period: 1s}" "$@"
+    'probe: {max_duty: 0.4, pass_ratio: 0.8, quiet_period: 1s}' "$@"
 }
 
 # start_routed_lab [unnumbered]

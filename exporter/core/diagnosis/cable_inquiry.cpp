@@ -14,6 +14,8 @@ constexpr int kPassesOfAParallelLink = 4;
 // Whether the way to the peer failed. Nothing if the probe does not tell.
 std::optional<bool> fails_outward(const ProbeResult& result) {
   if (result.skipped() || (result.transfer && !result.reached)) return std::nullopt;
+  // A NIC that recovers quickly can reach the mark over a lossy cable.
+  if (result.resent && !result.congested) return true;
   return result.failed() && (result.transfer || result.light_direction != Direction::receive);
 }
 

@@ -68,7 +68,7 @@ struct Connected {
 
 struct Finish {
   bool complete = false;
-  bool falls_short = false;
+  bool falls_short = false;  // or tests a cable: both ends then look for jobs, congestion and resends
   Duration wire_time{};
   uint64_t bytes = 0;  // with the warm-up
 };

@@ -94,7 +94,8 @@ class Initiator {
       const auto& plan = *end.spec.transfer;
       const auto warm_up = plan.warm_up_messages * plan.message_bytes * end.spec.path.flow_labels.size();
       ran.push_back(!end.problem);
-      outcomes.push_back({end.measured.complete, !end.problem && probe->falls_short(end.measured),
+      outcomes.push_back({end.measured.complete,
+                          !end.problem && (task_.single_route || probe->falls_short(end.measured)),
                           end.measured.wire_time, end.measured.bytes > 0 ? warm_up + end.measured.bytes : 0});
       end.to_verify = end.measured.complete;
     }
