@@ -50,6 +50,7 @@ repaired() {
   repaired n3/rxe1
 }
 
+# bats test_tags=slow
 @test "large frames that are dropped are an MTU fault" {
   lab drop-large n4 0
   eventually "$PATIENCE" some 'n4 port_fault\{device="rxe0".*reason="mtu"'

@@ -12,6 +12,7 @@ devices() {
   lab on "$node" "$script"
 }
 
+# bats test_tags=slow
 @test "rails are matched with device names swapped on one node and a NIC missing on another" {
   teardown() {
     [[ ${BATS_TEST_COMPLETED:-} ]] || show_logs
@@ -129,6 +130,7 @@ devices() {
   on_nodes 'ethtool -s rail0 speed 1000 duplex full'
 }
 
+# bats test_tags=slow
 @test "a low memlock limit or a missing provider is this node's set-up, and no bad link" {
   fresh_start "$(config 'peers=peers: n[1-3]' slot=1s)" n1 n2 n3
   stop_exporters n2 n3

@@ -66,6 +66,7 @@ behave() { lab on "$1" "echo ${*:2} >/run/fake-gpu"; }
   grows_by 1 'n2 probe_bytes_total'
 }
 
+# bats test_tags=slow
 @test "check measures each operation in both memories, with an affinity file, and leaves no helper" {
   lab on n1 'rm -f /etc/fabricprobe/*; printf "GPU0 GPU0\nrxe0 rxe1\n" >/run/affinity'
   lab on n1 fabricprobe check n1 n2 --ssh --force --devices rxe1 --expected-rate 100Mb/s --memory host,cuda \

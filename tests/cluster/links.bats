@@ -3,6 +3,7 @@
 
 load common
 
+# bats test_tags=slow
 @test "every link passes with a plain configuration, and Prometheus scrapes them" {
   fresh_start 'peers: n[1-4]
 key_file: /etc/fabricprobe/key

@@ -23,6 +23,14 @@ teardown() {
   jq --exit-status '[.links[] | select(.pass) | [.peer, .peer_device]] | unique | length == 32' <<<"$output"
 }
 
+@test "--cover does not overlook a dead port of the odd host, or of both hosts of a pair" {
+  fleet_make 5
+  for port in n1/mlx5_1 n2/mlx5_1 n5/mlx5_2; do port_down "${port%/*}" "${port#*/}"; done
+  run in_fleet "$FABRICPROBE" check --config "$FLEET/config.yaml" --launcher "$(fleet_launcher)" --force --latency --cover --format json
+  ((status != 0))
+  jq --exit-status '[.links[] | select(.pass != true) | "\(.node)/\(.device)"] | debug | ["n1/mlx5_1", "n2/mlx5_1", "n5/mlx5_2"] - . == []' <<<"$output"
+}
+
 @test "a known cable that no probe can take makes --cover incomplete" {
   fleet_make 2
   run -0 in_fleet "$FABRICPROBE" check --config "$FLEET/config.yaml" --launcher "$(fleet_launcher)" --force --op write --cover --pass-ratio 0.1

@@ -105,7 +105,7 @@ std::vector<std::string> message_seeds() {
       .ports = {{"mlx5_0", 1}},
       .rail_shift = 1,
       .transfer = TransferKind(),
-      .tuning = Tuning{1s, 1024, 10, 1s, 2, 0, Connection::direct, true, true, Rate::gigabits(1), 0.5}};
+      .tuning = Tuning{1s, 1024, 10, 1s, 2, 0, Connection::direct, true, true, true, Rate::gigabits(1), 0.5}};
   return {encode(Hello{.node = here.view(), .addresses = {"198.18.0.2"}}),
           encode(Measure{.tasks = {task}}),
           encode(Open{.offers = {{{"mlx5_0", 1}, probe.spec()}}}),

@@ -9,7 +9,9 @@ namespace {
 
 constexpr int kRepeats = 2;
 // A host's first partner may share its leaf, and switches leave some traces unanswered.
-constexpr int kScoutings = 4;
+// The last ones go to another rail, in case each rail has only one leaf.
+constexpr int kScoutingsOnTheRail = 4;
+constexpr int kScoutings = 6;
 constexpr Duration kLongestInvestigation = 2min;
 // Long beside the error of the clocks, so that transfers that should overlap do.
 constexpr Duration kTogetherDuration = 200ms;
@@ -101,7 +103,8 @@ Async<> Sweeper::run_what_is_left(SweepStep step) {
   const auto all = step.link_count();
   for (auto before = SIZE_MAX; step.keep_links(is_left);) {
     const auto left = step.link_count();
-    step.tentative = !step.together && step.meetings.size() > 1 && 10 * left > all && left < before / 2;
+    step.tentative = !step.together && !options_.shape.one_at_a_time && step.meetings.size() > 1 &&
+                     10 * left > all && left < before / 2;
     before = left;
     co_await run_and_trace(step);
     if (!step.tentative) break;
@@ -110,9 +113,7 @@ Async<> Sweeper::run_what_is_left(SweepStep step) {
 
 // Jobs anywhere in the fleet may share the uplinks, so beside them a host loads one port at a time.
 bool Sweeper::may_crowd() const {
-  const auto may_have_a_job = [this](const PortView& port) {
-    return options_.tuning.force ? port.occupied.has_value() : port.occupied == Reason::busy;
-  };
+  const auto may_have_a_job = [](const PortView& port) { return !port.unusable && port.occupied; };
   const auto sees_jobs = [&](size_t participant) {
     const auto& view = hosts_.view(participant);
     return view.job_ago || std::ranges::any_of(view.ports, may_have_a_job);
@@ -128,6 +129,7 @@ Async<> Sweeper::learn_leaves() {
     for (const auto& scout : scouts) {
       auto task = tuned(judge_.task_for(scout));
       task.trace = TracePlan{.asks_twice = false};
+      task.rail_shift = i < kScoutingsOnTheRail ? 0 : 1;
       errands.push_back({scout.initiator, {scout.responder, std::move(task)}});
     }
     const auto traces = co_await run_errands(std::move(errands));
@@ -152,21 +154,41 @@ Async<> Sweeper::cover_cables() {
     }
     const auto traces = co_await run_errands(std::move(searches));
 
-    SweepStep step;
-    std::vector<Hops> routes;
+    std::vector<Route> routes;
     for (const auto& [aim, found] : std::views::zip(aims, traces)) {
       if (found.empty() || !std::ranges::contains(found.front().hops, aim.search.address)) continue;
-      step.meetings.emplace_back(aim.meeting).flow_label = found.front().flow_label;
-      routes.push_back(found.front().hops);
+      auto& meeting = routes.emplace_back(aim.meeting, found.front().hops).meeting;
+      meeting.flow_label = found.front().flow_label;
+      meeting.steered = true;
+    }
+    co_await probe_routes(std::move(routes));
+  }
+  coverage_.list_missed(kind);
+}
+
+// Routes that share a cable take turns.
+Async<> Sweeper::probe_routes(std::vector<Route> routes) {
+  while (!routes.empty()) {
+    SweepStep step;
+    std::vector<Hops> running;
+    std::set<std::string> taken;
+    for (auto& route : std::exchange(routes, {})) {
+      const auto cables = route.hops | std::views::drop(1);
+      if (std::ranges::any_of(cables, [&](const auto& hop) { return !hop.empty() && taken.contains(hop); })) {
+        routes.push_back(std::move(route));
+        continue;
+      }
+      taken.insert(cables.begin(), cables.end());
+      step.meetings.push_back(std::move(route.meeting));
+      running.push_back(std::move(route.hops));
     }
     judge_.enter(step);
     const auto results = co_await run_step(step);
-    for (const auto& [route, result] : std::views::zip(routes, results)) {
-      if (!result.empty() && !result.front().skipped()) coverage_.record_route(route);
+    for (const auto& [hops, result] : std::views::zip(running, results)) {
+      if (!result.empty() && !result.front().skipped()) coverage_.record_route(hops);
     }
     if (judge_.narrow(step)) doubtful_.push_back(std::move(step));
   }
-  coverage_.list_missed();
 }
 
 Async<> Sweeper::repeat_doubtful() {
@@ -195,6 +217,7 @@ Async<Sweeper::Results> Sweeper::run_step(const SweepStep& step) {
     auto task = tuned(judge_.task_for(meeting));
     auto& tuning = *task.tuning;
     tuning.rails_at_once = meeting.rails_at_once;
+    tuning.steered = meeting.steered;
     if (step.together || step.crowded) tuning.group = group;
     if (step.together) {
       tuning.start_at = start_at + hosts_.clock_offset(meeting.initiator);

@@ -27,6 +27,10 @@ class Sweeper {
 
  private:
   using Results = std::vector<std::vector<ProbeResult>>;  // one list for each meeting
+  struct Route {
+    PlannedMeeting meeting;
+    Hops hops;
+  };
   struct Errand {
     size_t initiator;
     Participants::Order order;
@@ -37,6 +41,7 @@ class Sweeper {
   Async<> run_what_is_left(SweepStep step);
   Async<> learn_leaves();
   Async<> cover_cables();
+  Async<> probe_routes(std::vector<Route> routes);
   Async<> repeat_doubtful();
   bool may_crowd() const;
   Async<Results> run_step(const SweepStep& step);

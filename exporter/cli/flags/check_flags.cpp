@@ -235,6 +235,8 @@ Result<void> CheckFlags::run(ConfigSource source, std::string command) {
     for (const auto operation : operations_) kinds.emplace_back(TransferKind{operation, memory});
   }
   if (latency_only_) kinds.assign(1, std::nullopt);
+  // A soak looks for rare low readings, and none of them must pass for an effect of its own load.
+  options_.shape.one_at_a_time |= options_.soak.has_value();
 
   // Two cases bring hosts of their own, which then come before the configuration's.
   std::string implied;

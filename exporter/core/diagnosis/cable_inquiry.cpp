@@ -15,7 +15,7 @@ constexpr int kPassesOfAParallelLink = 4;
 std::optional<bool> fails_outward(const ProbeResult& result) {
   if (result.skipped() || (result.transfer && !result.reached)) return std::nullopt;
   // A NIC that recovers quickly can reach the mark over a lossy cable.
-  if (result.resent && !result.congested) return true;
+  if (result.resent && !result.congested && !result.beside_job) return true;
   return result.failed() && (result.transfer || result.light_direction != Direction::receive);
 }
 

@@ -99,8 +99,8 @@ FABRICPROBE_JSON(ProbeResult, purpose, ends, rail, transfer, flow_label, problem
                  beside_job, congested, steady_jobs, resent, routed, hops)
 FABRICPROBE_JSON(TracePlan, hop, address, asks_twice)
 FABRICPROBE_JSON(Tuning, duration, message_bytes, messages, timeout, queue_pairs, numa_node, connection,
-                 force, bursts, line_rate, pass_ratio, against_line_rate, latency_limit, group, start_at,
-                 ports_on_slot, rails_at_once)
+                 force, steered, bursts, line_rate, pass_ratio, against_line_rate, latency_limit, group,
+                 start_at, ports_on_slot, rails_at_once)
 FABRICPROBE_JSON(Task, tuning, purpose, initiator, responder, ports, responder_port, rail_shift, transfer,
                  flow_label, requester, single_route, trace)
 

@@ -56,7 +56,9 @@ std::vector<PlannedMeeting> Coverage::scouts(const std::optional<TransferKind>& 
       const auto has_passed = [&](Role role) {
         return passed.contains({participants_[i].host, port, kind, role});
       };
-      if (std::ranges::all_of(values_of<Role>(), has_passed) && !leaf_of_.contains({i, port}))
+      // A bond spreads a probe over many labels.
+      if (std::ranges::all_of(values_of<Role>(), has_passed) &&
+          participants_[i].view.ports[port].bond_members <= 1 && !leaf_of_.contains({i, port}))
         scout.links.push_back({port});
     }
     if (!scout.links.empty()) scouts.push_back(std::move(scout));
@@ -82,7 +84,12 @@ void Coverage::record_route(const Hops& hops) {
 
 void Coverage::keep_what_is_lacking(std::vector<SweepStep>& round) const {
   const auto passed = passes();
+  std::set<uint32_t> met;
+  for (const auto& link : findings_.links) met.insert({link.host, link.peer});
   const auto is_wanted = [&](const PlannedMeeting& meeting, const PlannedMeeting::Link& link) {
+    if (!met.contains(participants_[meeting.initiator].host) ||
+        !met.contains(participants_[meeting.responder].host))
+      return true;
     const auto lacks = [&](Seat seat, Role role) {
       return !passed.contains({participants_[seat.participant].host, seat.port, meeting.transfer, role});
     };
@@ -178,7 +185,27 @@ std::optional<Coverage::Switch> Coverage::destination(Switch source, uint32_t wa
   return roomiest;
 }
 
-void Coverage::list_missed() {
+void Coverage::list_missed(const std::optional<TransferKind>& kind) {
+  std::set<std::pair<uint32_t, uint8_t>> listed;
+  std::map<std::string, uint32_t> working_rails;  // each with a host
+  for (const auto& link : findings_.links) {
+    listed.insert({{link.host, link.port}, {link.peer, link.peer_port}});
+    if (link.passed()) working_rails.emplace(findings_.hosts[link.host].ports[link.port].rail, link.host);
+  }
+  for (const auto& participant : participants_) {
+    for (const auto port : participant.ports) {
+      const auto& view = participant.view.ports[port];
+      const auto peer = working_rails.find(view.rail);
+      if (!view.unusable || peer == working_rails.end() || listed.contains({participant.host, port}))
+        continue;
+      findings_.links.push_back({.host = participant.host,
+                                 .peer = peer->second,
+                                 .port = port,
+                                 .transfer = kind,
+                                 .reason = Reason::not_active,
+                                 .caused_by = Role::initiator});
+    }
+  }
   for (const auto& way : graph_.ways()) {
     if (!is_covered(way))
       findings_.directions_missed.push_back(

@@ -26,14 +26,16 @@ class Coverage {
   std::vector<Task> traces_after(std::span<const ProbeResult> results) const;
   void record_route(const Hops& hops);
 
-  // Cuts a round down to the links of ports that have not passed yet.
+  // Cuts a round down to the links of ports that have not passed yet, and of hosts that have had no partner.
   void keep_what_is_lacking(std::vector<SweepStep>& round) const;
   // Traces to a host far off, from the ports that have passed both ways and whose leaves are not known yet.
   std::vector<PlannedMeeting> scouts(const std::optional<TransferKind>& kind);
   void record_leaves(const PlannedMeeting& scout, std::span<const ProbeResult> traces);
   // One round of probes at the cables that are left. In it, a port sends once and receives once.
   std::vector<Aim> next_aims(const std::optional<TransferKind>& kind);
-  void list_missed();
+  // Adds to the findings the cables that no probe took, and the ports that were down at both ends of every
+  // pair.
+  void list_missed(const std::optional<TransferKind>& kind);
 
  private:
   using Switch = SwitchGraph::Switch;

@@ -7,12 +7,11 @@
 namespace fabricprobe {
 namespace {
 
-// One round cannot tell which of its two hosts fell short.
-constexpr int kRoundsToTellHosts = 2;
+// One pair cannot tell which of its two hosts fell short.
+constexpr int kPartnersToTellHosts = 2;
 
-// No load makes wrong bytes arrive, and a light probe that fails is repeated anyway.
 bool stands_under_load(const ProbeResult& result) {
-  return result.passed() || result.has(Reason::corrupt) || (result.failed() && !result.reached);
+  return !result.skipped() && !result.has(Reason::slow) && !result.has(Reason::timeout);
 }
 
 }  // namespace
@@ -59,7 +58,6 @@ void Crowding::sift(const SweepStep& step, std::span<std::vector<ProbeResult>> r
 void Crowding::end_round() {
   measured_.clear();
   std::map<size_t, Tally> round;
-  std::set<size_t> with_all_rails;
   for (const auto& [index, attempt] : std::exchange(tries_, {})) {
     const auto& link = findings_.links[index];
     if (!link.passed()) continue;
@@ -68,7 +66,9 @@ void Crowding::end_round() {
       ++round[participant].tries;
       round[participant].only_alone += attempt.outcome != Outcome::stands;
       if (!attempt.all_rails || attempt.outcome == Outcome::other) continue;
-      with_all_rails.insert(participant);
+      auto& partners = hosts_[participant].partners;
+      if (partners.size() < kPartnersToTellHosts)
+        partners.insert(attempt.participants[attempt.participants[0] == participant]);
       auto& tally = hosts_[participant].ports[port];
       ++tally.tries;
       tally.only_alone += attempt.outcome == Outcome::fell_short;
@@ -76,10 +76,9 @@ void Crowding::end_round() {
   }
   for (const auto& [participant, tally] : round) {
     auto& host = hosts_[participant];
-    host.rounds += with_all_rails.contains(participant);
     // With fewer, repeating them alone takes less time than fewer rails at once would.
     host.bad_rounds = 2 * tally.only_alone > tally.tries ? host.bad_rounds + 1 : 0;
-    if (host.bad_rounds >= kRoundsToTellHosts) host.rails_at_once /= 2;
+    if (host.bad_rounds >= kPartnersToTellHosts) host.rails_at_once /= 2;
   }
 }
 
@@ -90,7 +89,7 @@ void Crowding::conclude() {
       if (4 * tally.only_alone >= 3 * tally.tries)
         names.push_back(to_string(participant.view.ports[port].id));
     }
-    if (names.empty() || host.rounds < kRoundsToTellHosts) continue;
+    if (names.empty() || host.partners.size() < kPartnersToTellHosts) continue;
     Fault warning{
         .warning = true, .reason = Reason::slow_together, .blame = Blame::local, .since = Clock::now()};
     warning.evidence.detail = fmt::format(

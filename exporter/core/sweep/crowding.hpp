@@ -42,7 +42,7 @@ class Crowding {
   struct Host {
     uint32_t rails_at_once = 0;  // 0 once even the two directions of one rail are too much
     int bad_rounds = 0;          // in a row
-    uint32_t rounds = 0;         // with all rails at once
+    std::set<size_t> partners;   // the first few, with all rails at once
     std::map<uint8_t, Tally> ports;
   };
 

@@ -57,6 +57,7 @@ struct PlannedMeeting {
   uint32_t ports_on_slot = 1;
   uint32_t flow_label = 0;  // 0 until one is drawn
   uint32_t rails_at_once = 1;
+  bool steered = false;  // the label was chosen for its route
 };
 
 // Meetings that run side by side. Those of one host take turns, unless the step is `together` or `crowded`.

@@ -149,7 +149,8 @@ void LinkProbe::plan(const Task& task, const MeetingRules& rules,
       std::max(transfer_flows_, queue_pairs_for(std::min(a.line_rate, b.line_rate))));
   if (!chosen_queue_pairs && transfer_flows_ == 1) pace(task, ports);
   // ECE may spray a flow over all paths, and takes one more exchange.
-  transfer_ece_ = rules.ece && !is_burst(task.purpose) && !tuning.bursts && !task.single_route;
+  transfer_ece_ =
+      rules.ece && !is_burst(task.purpose) && !tuning.bursts && !tuning.steered && !task.single_route;
   result_.expected = tuning.against_line_rate ? std::min(a.line_rate, b.line_rate) : payload_rate;
   result_.pcie_bound = !tuning.against_line_rate && is_pcie_bound(a, b);
   result_.pass_ratio = tuning.pass_ratio.value_or(rules.pass_ratio);

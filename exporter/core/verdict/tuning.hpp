@@ -16,8 +16,9 @@ struct Tuning {
   std::optional<size_t> queue_pairs;
   std::optional<int> numa_node;
   std::optional<Connection> connection;
-  bool force = false;   // also on ports that jobs use
-  bool bursts = false;  // as short as spot checks, and against their mark
+  bool force = false;    // also on ports that jobs use
+  bool steered = false;  // over a traced route, which ECE might leave
+  bool bursts = false;   // as short as spot checks, and against their mark
 
   std::optional<Rate> line_rate;
   std::optional<double> pass_ratio;
