@@ -2,6 +2,8 @@
 # From a slow cable to a webhook, through the real Prometheus and Alertmanager with the shipped files.
 # The first three tests follow one fault.
 
+# bats file_tags=slow
+
 load common
 # shellcheck source=tests/dashboards/stack.bash
 source "$BATS_TEST_DIRNAME/../dashboards/stack.bash"
@@ -59,7 +61,6 @@ port='page FabricprobePortFault n2/rxe0/0'
   eventually "$PATIENCE" only_active
 }
 
-# bats test_tags=slow
 @test "a whole slow rail gives one notification" {
   truncate --size=0 "$STACK/notifications"
   for node in $(lab nodes); do lab rate "$node" 1 50mbit; done

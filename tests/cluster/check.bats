@@ -108,6 +108,7 @@ links() { holds --arg joined "$1" '[.links[] | "\(.node)/\(.device)>\(.peer)/\(.
   lab on n2 fabricprobe status --probe --timeout 2s | grep '^OK: .*(busy)'
 }
 
+# bats test_tags=slow
 @test "status --probe finds a fault between two slots, and gives a drain reason" {
   fresh_start "$(config slot=1h 'probe=quiet_period: 1s')"
   lab on n4 fabricprobe status --probe | grep -x 'OK: 2 of 2 ports active, no faults'

@@ -68,6 +68,7 @@ repaired() {
   repaired 'n1/rxe1 n3/rxe1'
 }
 
+# bats test_tags=slow
 @test "a port that goes down, or whose device vanishes, needs no restart" {
   lab port-down n2 1
   eventually "$PATIENCE" some 'n2 port_fault\{device="rxe1".*reason="port_down"'

@@ -103,6 +103,7 @@ devices() {
   lab on n3 'date --set="-3 seconds"'
 }
 
+# bats test_tags=slow
 @test "peers come from a DNS name, and are labelled by their own names" {
   on_nodes 'cp /etc/hosts /run/hosts; printf "198.18.0.%s fabricprobe.test\n" 1 2 >>/etc/hosts' n1 n2
   fresh_start "$(config 'peers=peers_dns: fabricprobe.test' slot=1s)" n1 n2

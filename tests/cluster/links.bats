@@ -57,6 +57,7 @@ YAML
   [[ $(raised) == '[]' ]]
 }
 
+# bats test_tags=slow
 @test "a node with the wrong key gets no probe" {
   fresh_start "$(config 'peers=peers: n[1-2]' slot=1s)" n1
   CLUSTER_KEY=$BATS_TEST_TMPDIR/other.key start_exporters "$(config 'peers=peers: n[1-2]' slot=1s)" n2

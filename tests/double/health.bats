@@ -38,6 +38,7 @@ load common
   diff <(suspects) <(printf '%s\n' "${faults[@]}" | sort)
 }
 
+# bats test_tags=slow
 @test "a slow rail, a wrong key and a stopped exporter are not OK" {
   fleet_make 4 "${QUICK[@]}"
   for node in n1 n2 n3 n4; do slow_port $node mlx5_2 50; done
@@ -91,6 +92,7 @@ load common
   eventually "$PATIENCE" says n2 '^OK'
 }
 
+# bats test_tags=slow
 @test "a fault that is raised on a full disk is saved once there is room, and a restart before that is not OK" {
   fleet_make 3 "${QUICK[@]}"
   local state=$FLEET/node/state

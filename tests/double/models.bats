@@ -25,6 +25,7 @@ healthy_then_broken() {
 
 @test "DGX H100, with its storage NICs" { healthy_then_broken dgx_h100; }
 
+# bats test_tags=slow
 @test "DGX B200, without root" {
   # shellcheck disable=SC2034 # fleet.bash reads it
   ((EUID != 0)) || RUN_AS=nobody
@@ -32,9 +33,12 @@ healthy_then_broken() {
   ask_node n1 /api/v1/status | jq --exit-status '[.ports[].device | select(test("^mlx5_[0-3]$"))] == []'
 }
 
+# bats test_tags=slow
 @test "an Azure VM" { healthy_then_broken azure_nd; }
+# bats test_tags=slow
 @test "AMD Pollara, on which one queue pair reaches 60%, on routed rails beside a storage subnet" { healthy_then_broken amd_storage; }
 @test "Broadcom, with late counters and a front-end bond" { healthy_then_broken broadcom; }
+# bats test_tags=slow
 @test "an SR-IOV host" { healthy_then_broken sriov; }
 
 @test "a pair of Sparks, which has no witness" {
@@ -54,6 +58,7 @@ healthy_then_broken() {
   eventually "$PATIENCE" says n2 '^FAULT: rocep1s0f0:1 port_missing'
 }
 
+# bats test_tags=slow
 @test "a ring of Sparks has no link where it has no cable, and a lent twin keeps probes off its cable" {
   MODELS=spark_ring fleet_up 3 "${QUICK[@]}"
   eventually "$PATIENCE" measured
